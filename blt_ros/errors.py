@@ -1,0 +1,40 @@
+"""How a user's mistake becomes one line that names its cause."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_EXTRAS = {
+    **dict.fromkeys(["torch", "safetensors", "huggingface_hub"], "train"),
+    **dict.fromkeys(["scipy", "matplotlib"], "eval"),
+    **dict.fromkeys(["trackers", "supervision"], "track"),
+    "ray": "ray",
+    "transformers": "export",
+}
+
+
+class InputError(ValueError):
+    """A file, frame or setting cannot be used. The message names the cause in one line."""
+
+
+@contextmanager
+def reading(source: object) -> Iterator[None]:
+    """Turn whatever a parser raises into one line that names the file."""
+    try:
+        yield
+    except (InputError, ImportError):
+        raise
+    except Exception as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"cannot read {source}: {' '.join(cause.split())}") from error
+
+
+def missing_package(error: ModuleNotFoundError) -> str:
+    """Names the interpreter, since ROS often starts another than the one that pip served."""
+    package = (error.name or "").split(".")[0]
+    remedy = "see docs/install.md"
+    if package in _EXTRAS:
+        remedy = f"install blt_ros with its '{_EXTRAS[package]}' extra"
+    return f"{sys.executable} cannot import {package}: {remedy}"

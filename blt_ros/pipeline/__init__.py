@@ -1,0 +1,1 @@
+"""Geometry and the two-stage flow: numpy and OpenCV only."""

@@ -1,0 +1,89 @@
+"""Packs mROIs on a canvas, so that the second stage runs once, and maps its boxes back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from blt_ros.pipeline.boxes import Array, Scored, centres
+from blt_ros.pipeline.pcmad import Mrois
+from blt_ros.pipeline.resample import resample
+
+GAP = 2
+
+Shape = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Canvas:
+    size_wh: Shape
+    windows: Array  # on the frame
+    tiles: Array  # where each window lies on the canvas
+
+    def paint(self, frame: Array, background: int = 0) -> Array:
+        pixels = np.full((*self.size_wh[::-1], *frame.shape[2:]), background, np.uint8)
+        for (x1, y1, x2, y2), (left, top, right, bottom) in zip(
+            self.windows.tolist(), self.tiles.tolist(), strict=True
+        ):
+            size = right - left, bottom - top
+            pixels[top:bottom, left:right] = resample(frame[y1:y2, x1:x2], size)
+        return pixels
+
+    def to_frame(self, found: Scored) -> tuple[Scored, Array]:
+        """The boxes in frame pixels, and the index of the tile that holds each one's centre."""
+        middle = centres(found.boxes)[:, None]
+        inside = ((middle >= self.tiles[:, :2]) & (middle < self.tiles[:, 2:])).all(axis=2)
+        held, owner = np.nonzero(inside)
+        origins = np.tile(self.tiles[owner, :2], 2), np.tile(self.windows[owner, :2], 2)
+        boxes = (found.boxes[held] - origins[0]) / np.tile(self.zooms[owner], 2) + origins[1]
+        return Scored(boxes, found.scores[held]), owner
+
+    @property
+    def zooms(self) -> Array:
+        return (self.tiles[:, 2:] - self.tiles[:, :2]) / (self.windows[:, 2:] - self.windows[:, :2])
+
+
+def pack(mrois: Mrois, shapes: Sequence[Shape], gap: int = GAP) -> list[Canvas]:
+    """The smallest of `shapes`, which ascend in area, that holds all; or as few as possible."""
+    waiting = sorted(enumerate(mrois.sizes.tolist()), key=lambda item: (-item[1][1], -item[1][0]))
+    canvases = []
+    while waiting:
+        pixels = sum(width * height for _, (width, height) in waiting)
+        widest, tallest = (max(size[axis] for _, size in waiting) for axis in (0, 1))
+        roomy = [s for s in shapes if s[0] * s[1] >= pixels and s[0] >= widest and s[1] >= tallest]
+        for shape in roomy or shapes[-1:]:
+            tiles = _place(waiting, shape, gap)
+            if len(tiles) == len(waiting):
+                break
+        if not tiles:
+            raise ValueError(f"an mROI of {widest}x{tallest} fits no canvas")
+        canvases.append(Canvas(shape, mrois.boxes[list(tiles)], np.array(list(tiles.values()))))
+        waiting = [item for item in waiting if item[0] not in tiles]
+    return canvases
+
+
+def rounded_up(size_wh: Shape, multiple: int) -> Shape:
+    return -(-size_wh[0] // multiple) * multiple, -(-size_wh[1] // multiple) * multiple
+
+
+def _place(items: list[tuple[int, list[int]]], shape: Shape, gap: int) -> dict[int, list[int]]:
+    """Guillotine packing: each item takes the lowest free rectangle that holds it."""
+    free = [(shape[1] + gap, shape[0] + gap, 0, 0)]
+    tiles = {}
+    for index, (width, height) in items:
+        fitting = [room for room in free if room[0] >= height + gap and room[1] >= width + gap]
+        if fitting:
+            room = min(fitting)
+            free.remove(room)
+            room_height, room_width, x, y = room
+            tiles[index] = [x, y, x + width, y + height]
+            across, down = width + gap, height + gap
+            if room_height - down >= height * 0.8:  # another row fits below
+                free.append((down, room_width - across, x + across, y))
+                free.append((room_height - down, room_width, x, y + down))
+            else:
+                free.append((room_height, room_width - across, x + across, y))
+                free.append((room_height - down, across, x, y + down))
+    return tiles

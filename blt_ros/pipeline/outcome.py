@@ -1,0 +1,38 @@
+"""What became of a frame, decided the same way live and offline."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from blt_ros.pipeline.result import Result
+
+
+class Status(IntEnum):
+    """The constants of msg/FrameTiming.msg."""
+
+    OK = 0
+    BROKEN = 1
+    BLANK = 2
+    FAILED = 3
+    FROZEN = 4
+    STALE = 5
+    STUCK = 6
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: Status
+    detail: str = ""
+    result: Result | None = None
+
+    @classmethod
+    def of(cls, result: Result) -> Outcome:
+        if result.blank:
+            return cls(Status.BLANK, "the frame is blank: is the camera covered or dead?", result)
+        return cls(Status.OK, "", result)
+
+    @property
+    def detections(self) -> Result | None:
+        """None unless the detector really looked, since no boxes would mean "nobody there"."""
+        return None if self.status == Status.BLANK else self.result

@@ -1,0 +1,48 @@
+"""What the detector gives for one frame."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from blt_ros.pipeline.boxes import Array
+
+STAGES = ("decode", "first_stage", "pcmad", "second_stage", "post")
+
+
+@dataclass(frozen=True)
+class Result:
+    """Boxes are N x 4: x1, y1, x2, y2 in the frame's pixels. The best detection comes first."""
+
+    boxes: Array
+    scores: Array
+    timing_ms: dict[str, float]  # each of STAGES, and "total"
+    proposals: Array = field(default_factory=lambda: np.zeros((0, 4)))
+    mrois: Array = field(default_factory=lambda: np.zeros((0, 4), int))
+    processed_share: float = 0.0  # M/N: the mROIs' pixels, as resampled, over the frame's
+    resolution: float = 1.0  # below 1 when the mROIs were shrunk to save time
+    dropped_proposals: int = 0  # that the second stage had no time for
+    ids: Array | None = None  # with tracking; -1 for a detection that has no track yet
+    blank: bool = False  # the frame shows nothing at all, so "nobody" cannot be trusted
+
+
+class Stopwatch:
+    """Books the time since the last lap to a stage."""
+
+    def __init__(self, decode_ms: float = 0.0) -> None:
+        self._laps = dict.fromkeys(STAGES, 0.0) | {"decode": decode_ms}
+        self._last = time.perf_counter()
+
+    def lap(self, stage: str) -> None:
+        now = time.perf_counter()
+        self._laps[stage] += (now - self._last) * 1e3
+        self._last = now
+
+    @property
+    def total_ms(self) -> float:
+        return sum(self._laps.values())
+
+    def timing_ms(self) -> dict[str, float]:
+        return self._laps | {"total": self.total_ms}

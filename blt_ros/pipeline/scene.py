@@ -1,0 +1,39 @@
+"""Which parts of a frame count, and whether it shows anything at all."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from blt_ros.pipeline.boxes import Array, Scored, areas
+
+_MASKED_SHARE = 0.8
+
+
+class Mask:
+    """Black pixels mark what to leave out, such as the bonnet. It is stretched to each frame."""
+
+    BLACK = 128
+
+    def __init__(self, picture: Array) -> None:
+        self._excluded = cv2.integral((picture < self.BLACK).astype(np.uint8))
+        self._size = np.tile(picture.shape[1::-1], 2)
+
+    def outside(self, found: Scored, frame_wh: tuple[int, int]) -> Scored:
+        """Drop boxes that are nearly all masked: someone behind the bonnet only overlaps it."""
+        boxes = found.boxes * self._size / (frame_wh * 2)
+        boxes = np.hstack([np.floor(boxes[:, :2]), np.ceil(boxes[:, 2:])]).clip(0, self._size)
+        x1, y1, x2, y2 = boxes.astype(int).T
+        table = self._excluded
+        masked = table[y2, x2] - table[y1, x2] - table[y2, x1] + table[y1, x1]
+        return found[masked < _MASKED_SHARE * areas(boxes)]
+
+
+def is_blank(frame: Array) -> bool:
+    """True when nothing stands out from the sensor's noise and a smooth gradient."""
+    samples = cv2.resize(frame, (256, 144), interpolation=cv2.INTER_NEAREST)
+    grey = cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    noise = cv2.absdiff(grey[1:], grey[:-1]).mean()
+    blocks = cv2.resize(grey, (32, 18), interpolation=cv2.INTER_AREA)
+    detail = blocks[1:-1, 1:-1] - cv2.blur(blocks, (3, 3))[1:-1, 1:-1]
+    return bool(np.abs(detail).max() < 1 + 0.6 * noise)

@@ -1,0 +1,102 @@
+"""From proposals to detections: crop, detect, map back, mend cut boxes, fuse scores, suppress."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from blt_ros.pipeline import budget
+from blt_ros.pipeline.boxes import (
+    Array,
+    Scored,
+    coverage,
+    heights,
+    ious,
+    nms,
+    usable,
+    with_aspect,
+)
+from blt_ros.pipeline.pcmad import Mrois
+from blt_ros.pipeline.result import Stopwatch
+from blt_ros.pipeline.stage import SecondStage
+
+_SCORE_FLOOR = 0.05
+_UNPROPOSED_SCORE = 0.05  # stands for the first stage's score of someone whom it did not propose
+_EDGE_PIXELS = 2  # on the canvas
+_CUT_SHARE = 0.1  # of a whole-person box, beyond its crop
+_WORTH_ANOTHER_LOOK = 0.3
+_MORE_LOOKS = 2
+_DUPLICATE_IOU = 0.5
+
+
+def look_twice(
+    frame: Array, proposals: Scored, stage: SecondStage, max_pixels: float, watch: Stopwatch
+) -> tuple[Scored, budget.Fitted]:
+    frame_wh = frame.shape[1], frame.shape[0]
+    first = budget.fit(proposals, frame_wh, stage.cropping, max_pixels)
+    mrois, dropped = first.mrois, first.dropped
+    whole, cut = _look(frame, mrois, stage, watch)
+    unsettled = Scored()
+    for _ in range(_MORE_LOOKS):
+        cut = _unexplained(cut, whole)
+        doubtful = cut[cut.scores >= _WORTH_ANOTHER_LOOK]
+        if not len(doubtful):
+            break
+        enlarged = doubtful if stage.boxes_whole_people else _enlarged(doubtful, frame_wh)
+        again = budget.fit(enlarged, frame_wh, stage.cropping, max_pixels - mrois.pixels)
+        if mrois.pixels + again.mrois.pixels > max_pixels or again.dropped:
+            dropped += len(doubtful)
+            break
+        unsettled += cut[cut.scores < _WORTH_ANOTHER_LOOK]
+        more, cut = _look(frame, again.mrois, stage, watch)
+        whole, mrois = whole + more, mrois + again.mrois
+    # A cut box that no other crop explains may be a near person, so it stays.
+    found = _fused(whole + _unexplained(cut + unsettled, whole), proposals, stage.proposal_weight)
+    found = found[nms(Scored(with_aspect(found.boxes), found.scores), _DUPLICATE_IOU)]
+    return found, budget.Fitted(mrois, first.resolution, dropped)
+
+
+def _look(
+    frame: Array, mrois: Mrois, stage: SecondStage, watch: Stopwatch
+) -> tuple[Scored, Scored]:
+    """The boxes that lie whole in their crop, and those that an inner edge of it cuts."""
+    frame_wh = frame.shape[1], frame.shape[0]
+    whole, cut = Scored(), Scored()
+    for canvas in stage.canvases(mrois):
+        pixels = canvas.paint(frame, stage.background)
+        watch.lap("pcmad")
+        on_canvas = stage.detect(pixels, _SCORE_FLOOR)
+        watch.lap("second_stage")
+        found, owner = canvas.to_frame(on_canvas)
+        windows = canvas.windows[owner]
+        beyond = (found.boxes - windows) * [-1, -1, 1, 1]
+        if stage.boxes_whole_people:
+            allowed = _CUT_SHARE * np.tile(found.boxes[:, 2:] - found.boxes[:, :2], 2)
+        else:
+            allowed = -_EDGE_PIXELS / np.tile(canvas.zooms[owner], 2)
+        is_cut = ((beyond > allowed) & (windows != (0, 0, *frame_wh))).any(axis=1)
+        whole += usable(found[~is_cut], frame_wh)
+        cut += usable(found[is_cut], frame_wh)
+        watch.lap("post")
+    return whole, cut
+
+
+def _unexplained(cut: Scored, whole: Scored) -> Scored:
+    """The cut boxes that are no part of someone whom another crop saw whole."""
+    if not len(cut) or not len(whole):
+        return cut
+    credible = whole.scores >= 0.5 * cut.scores[:, None]
+    return cut[~((coverage(cut.boxes, whole.boxes) > 0.5) & credible).any(axis=1)]
+
+
+def _enlarged(found: Scored, frame_wh: tuple[int, int]) -> Scored:
+    growth = heights(found.boxes)[:, None] * np.array([-0.1, -0.15, 0.1, 0.15])
+    return usable(Scored(found.boxes + growth, found.scores), frame_wh)
+
+
+def _fused(found: Scored, proposals: Scored, weight: float) -> Scored:
+    """A weighted geometric mean of each box's score and that of the proposals under it."""
+    overlap = ious(with_aspect(found.boxes), with_aspect(proposals.boxes))
+    support = (np.minimum(overlap / 0.5, 1) * proposals.scores).max(
+        axis=1, initial=_UNPROPOSED_SCORE
+    )
+    return Scored(found.boxes, found.scores ** (1 - weight) * support**weight)

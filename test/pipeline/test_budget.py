@@ -1,0 +1,44 @@
+import numpy as np
+from support import random_boxes
+
+from blt_ros.pipeline.boxes import Scored, coverage
+from blt_ros.pipeline.budget import MAX_PROPOSALS, Pace, fit
+from blt_ros.pipeline.pcmad import Cropping
+
+FRAME = (2048, 1024)
+FAR = np.array([[x, 100, x + 30, 180] for x in range(50, 1900, 100)], float)
+NEAR = np.array([[900.0, 400, 1100, 900]])
+PROPOSALS = Scored(np.vstack([FAR, NEAR]), np.append(np.linspace(0.9, 0.6, len(FAR)), 0.35))
+PIXELS = fit(PROPOSALS, FRAME, Cropping(), np.inf).mrois.pixels
+
+
+def test_resolution_goes_before_any_proposal():
+    fitted = fit(PROPOSALS, FRAME, Cropping(), 0.7 * PIXELS)
+    assert fitted.mrois.pixels <= 0.7 * PIXELS
+    assert fitted.resolution < 1
+    assert fitted.dropped == 0
+
+
+def test_the_least_likely_far_people_go_first_and_near_people_last():
+    fitted = fit(PROPOSALS, FRAME, Cropping(), 0.3 * PIXELS)
+    kept = coverage(PROPOSALS.boxes, fitted.mrois.boxes).max(axis=1) == 1
+    assert fitted.mrois.pixels <= 0.3 * PIXELS
+    assert kept.tolist() == [True] * (len(FAR) - fitted.dropped) + [False] * fitted.dropped + [True]
+    assert coverage(NEAR, fit(PROPOSALS, FRAME, Cropping(), 0).mrois.boxes).tolist() == [[1]]
+
+
+def test_work_is_bounded_without_a_budget():
+    boxes = random_boxes(np.random.default_rng(0), 3000, FRAME)
+    assert (
+        fit(Scored(boxes, np.ones(3000)), FRAME, Cropping(), np.inf).dropped == 3000 - MAX_PROPOSALS
+    )
+
+
+def test_the_pace_follows_the_machine():
+    pace = Pace()
+    pace.record(10, 100_000)
+    fast = pace.pixels_in(20)
+    for _ in range(50):
+        pace.record(20, 100_000)
+    assert 100_000 < fast <= 200_000
+    assert abs(pace.pixels_in(20) / fast - 0.5) < 0.01

@@ -1,0 +1,72 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support import random_boxes
+
+from blt_ros.pipeline.boxes import coverage, heights
+from blt_ros.pipeline.pcmad import Cropping, pcmad
+
+FRAME = (2048, 1024)
+
+
+def scene(seed):
+    rng = np.random.default_rng(seed)
+    size = tuple(int(side) for side in np.exp(rng.uniform(np.log(64), np.log([7680, 4320]))))
+    cropping = Cropping(
+        rng.uniform(0, 1), rng.uniform(32, 256), rng.uniform(1, 2), int(rng.integers(200, 700))
+    )
+    return random_boxes(rng, rng.integers(1, 80), size, tallest=1.5 * size[1]), size, cropping
+
+
+def test_no_proposals_give_no_mrois():
+    assert pcmad(np.zeros((0, 4)), FRAME, Cropping()).boxes.shape == (0, 4)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_every_proposal_lies_whole_in_an_mroi_that_shows_it_large_enough(seed):
+    proposals, size, cropping = scene(seed)
+    mrois = pcmad(proposals, size, cropping)
+    assert (mrois.boxes >= 0).all()
+    assert (mrois.boxes[:, 2:] <= size).all()
+    assert (mrois.sizes >= 1).all()
+    assert (mrois.sizes <= cropping.max_side).all()
+    alone = pcmad(proposals, size, replace(cropping, merge=False))
+    zoom, wanted = (
+        mrois.sizes[:, 1] / heights(mrois.boxes),
+        (alone.sizes[:, 1] - 1) / heights(alone.boxes),
+    )
+    holds = (coverage(proposals, mrois.boxes) > 1 - 1e-9) & (zoom >= wanted[:, None])
+    assert holds.any(axis=1).all()
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_merging_never_adds_pixels(seed):
+    proposals, size, cropping = scene(seed)
+    assert (
+        pcmad(proposals, size, cropping).pixels
+        <= pcmad(proposals, size, replace(cropping, merge=False)).pixels
+    )
+
+
+@pytest.mark.parametrize(
+    ("second", "count"),
+    [([120, 100, 161, 200], 1), ([900, 100, 941, 200], 2), ([90, 50, 200, 300], 2)],
+    ids=["neighbour", "far away", "much taller"],
+)
+def test_only_near_people_of_similar_height_merge(second, count):
+    assert len(pcmad(np.array([[100, 100, 141, 200], second], float), FRAME, Cropping())) == count
+
+
+def test_the_nearest_pair_merges_first():
+    row = np.array([[x, 100, x + 40, 200] for x in (100, 150, 170)], float)
+    mrois = pcmad(row, FRAME, Cropping(margin=0.1, target_height=100, max_side=125))
+    assert sorted(mrois.boxes[:, ::2].tolist()) == [[90, 150], [140, 220]]
+
+
+def test_people_are_scaled_to_the_target_height():
+    mrois = pcmad(
+        np.array([[500.0, 300, 664, 700]]), FRAME, Cropping(margin=0.25, target_height=64)
+    )
+    assert mrois.boxes.tolist() == [[400, 200, 764, 800]]
+    assert mrois.sizes.tolist() == [[59, 96]]

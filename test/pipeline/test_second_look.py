@@ -1,0 +1,71 @@
+"""The stage here boxes white patches, so that every expected box is known exactly."""
+
+import cv2
+import numpy as np
+from support import finds
+
+from blt_ros.pipeline.boxes import Scored, as_boxes, from_xywh
+from blt_ros.pipeline.pcmad import Cropping
+from blt_ros.pipeline.result import Stopwatch
+from blt_ros.pipeline.second_look import look_twice
+from blt_ros.pipeline.stage import SecondStage
+
+
+def look(people, proposals, scores=None, max_pixels=1e6):
+    frame, calls = np.zeros((1080, 1920, 3), np.uint8), []
+    for x1, y1, x2, y2 in people:
+        frame[y1:y2, x1:x2] = 255
+
+    def white_patches(picture, min_score):
+        calls.append(picture.shape)
+        patches = cv2.connectedComponentsWithStats((picture[..., 0] > 127).astype(np.uint8))[2][1:]
+        return Scored(from_xywh(patches[:, :4]), np.full(len(patches), 0.9))
+
+    stage = SecondStage(white_patches, Cropping(0.3, 96), ((256, 256), (640, 640)))
+    proposed = Scored(as_boxes(proposals), np.array(scores or [0.9] * len(proposals)))
+    return *look_twice(frame, proposed, stage, max_pixels, Stopwatch()), calls
+
+
+def test_no_proposals_cost_no_call():
+    found, _, calls = look([], [])
+    assert (len(found), calls) == (0, [])
+
+
+def test_one_call_serves_all_crops():
+    people = [[100, 100, 130, 170], [800, 300, 880, 500], [1500, 100, 1800, 900]]
+    found, _, calls = look(people, people)
+    assert (len(found), len(calls)) == (3, 1)
+    assert finds(found.boxes, people, 0.9)
+
+
+def test_a_slice_of_a_neighbour_is_not_a_second_person():
+    people = [[500, 400, 540, 500], [555, 300, 680, 600]]
+    found, _, calls = look(people, people)
+    assert (len(found), len(calls)) == (2, 1)
+    assert finds(found.boxes, people, 0.9)
+
+
+def test_an_undersized_proposal_gets_another_look():
+    found, _, calls = look([[800, 200, 1040, 800]], [[860, 400, 980, 600]])
+    assert len(calls) > 1
+    assert len(found) == 1
+    assert finds(found.boxes, [[800, 200, 1040, 800]], 0.9)
+
+
+def test_without_time_for_another_look_the_cut_box_stays_and_is_counted():
+    found, fitted, calls = look([[800, 200, 1040, 800]], [[860, 400, 980, 600]], max_pixels=18_000)
+    assert (len(found), len(calls), fitted.dropped) == (1, 1, 1)
+
+
+def test_the_frames_own_edge_cuts_nobody():
+    people = [[0, 700, 150, 1080]]
+    found, _, calls = look(people, people)
+    assert len(calls) == 1
+    assert finds(found.boxes, people, 0.9)
+
+
+def test_the_first_stages_score_counts():
+    people = [[100, 100, 140, 200], [800, 100, 840, 200]]
+    found, _, _ = look(people, people, [0.2, 0.9])
+    assert found.boxes[0, 0] > 700
+    assert found.scores[0] > found.scores[1] > 0.2

@@ -1,0 +1,116 @@
+"""Real pictures, real bags and small helpers that the tests share."""
+
+import json
+import os
+from functools import cache
+from pathlib import Path
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from blt_ros.pipeline.boxes import ious
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "sample" / "street.mp4"
+IMAGE, COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+START_NS = 1_700_000_000 * 10**9
+PERIOD_NS = 10**8
+
+# Four unhidden walkers in frame 20 of the sample, model-labelled.
+WALKERS = np.array(
+    [[222, 177, 255, 251], [490, 203, 527, 305], [663, 211, 697, 301], [625, 274, 661, 367]], float
+)
+
+
+@cache
+def sample_frames():
+    video, frames = cv2.VideoCapture(str(SAMPLE)), []
+    while (frame := video.read()[1]) is not None:
+        frames.append(frame)
+    return frames
+
+
+def street():
+    return sample_frames()[20].copy()
+
+
+def crowd():
+    return np.tile(street()[150:400, 440:760], (4, 6, 1))
+
+
+def finds(boxes, people, min_iou=0.5):
+    return len(boxes) > 0 and bool(
+        (ious(np.asarray(people), np.asarray(boxes)).max(1) >= min_iou).all()
+    )
+
+
+def random_boxes(rng, count, size_wh, tallest=400):
+    tall = np.exp(rng.uniform(np.log(4), np.log(tallest), count))
+    sizes = np.minimum(np.column_stack([tall * rng.uniform(0.2, 1.2, count), tall]), size_wh)
+    corners = rng.uniform(-0.1, 1.1, (count, 2)).clip(0, 1) * (size_wh - sizes)
+    return np.hstack([corners, np.minimum(corners + sizes, size_wh)])
+
+
+def data_path(relative):
+    path = Path(os.environ.get("BLT_TEST_DATA", "/nonexistent")) / relative
+    if not path.exists():
+        pytest.skip(f"needs {relative} under BLT_TEST_DATA")
+    return path
+
+
+def read_lines(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def raw_message(pixels, encoding, padding=0, big_endian=False, height=None):
+    """The fields of an Image."""
+    stored = pixels.astype(pixels.dtype.newbyteorder(">" if big_endian else "<"))
+    rows = np.pad(stored.reshape(len(stored), -1).view(np.uint8), ((0, 0), (0, padding)))
+    return SimpleNamespace(
+        height=height or len(pixels),
+        width=pixels.shape[1],
+        encoding=encoding,
+        is_bigendian=int(big_endian),
+        step=rows.shape[1],
+        data=rows.reshape(-1),
+    )
+
+
+def jpeg_message(bgr, format="bgr8; jpeg compressed bgr8"):
+    return SimpleNamespace(format=format, data=cv2.imencode(".jpg", bgr)[1].reshape(-1))
+
+
+def write_bag(path, topics, storage="mcap", compression=None):
+    """`topics` maps names to lists of message fields. `storage` is mcap, sqlite3 or ros1."""
+    from rosbags import rosbag1, rosbag2
+    from rosbags.typesys import Stores, get_typestore
+
+    ros1 = storage == "ros1"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+    if ros1:
+        writer = rosbag1.Writer(path)
+        writer.chunk_threshold = 1
+        if compression:
+            writer.set_compression(rosbag1.Writer.CompressionFormat[compression])
+    else:
+        writer = rosbag2.Writer(
+            path, version=9, storage_plugin=rosbag2.StoragePlugin[storage.upper()]
+        )
+        if compression:
+            writer.set_compression(
+                rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD
+            )
+    serialize = store.serialize_ros1 if ros1 else store.serialize_cdr
+    with writer:
+        for topic, messages in topics.items():
+            kind = COMPRESSED if hasattr(messages[0], "format") else IMAGE
+            connection = writer.add_connection(topic, kind, typestore=store)
+            for index, fields in enumerate(messages):
+                time_ns = START_NS + index * PERIOD_NS
+                stamp = store.types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
+                header = store.types["std_msgs/msg/Header"](*[index] * ros1, stamp, "front")
+                message = store.types[kind](header=header, **vars(fields))
+                writer.write(connection, time_ns + 5, serialize(message, kind))
+    return path
