@@ -1,0 +1,1 @@
+"""ONNX models on a device, and their decoders."""

@@ -1,0 +1,134 @@
+"""Opens a model file of any family, or a user's function, as a stage of the pipeline."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from blt_ros.errors import InputError
+from blt_ros.inference.borrowed import recognise
+from blt_ros.inference.center_scale import CenterScaleModel
+from blt_ros.inference.feeding import GREY
+from blt_ros.inference.model_file import describe, load_onnx, metadata
+from blt_ros.inference.runtimes import Session, Target
+from blt_ros.pipeline.boxes import Array, Scored, as_boxes
+from blt_ros.pipeline.canvas import Shape, rounded_up
+from blt_ros.pipeline.pcmad import Cropping
+from blt_ros.pipeline.stage import SecondStage, Stage, on_pyramid
+from blt_ros.settings import Settings
+
+# A user's own detector: from a BGR picture to N x 4 boxes and N scores.
+UserDetector = Callable[[Array], tuple[Any, Any]]
+
+# Few enough to warm up at the start, and each about a fifth larger than the last.
+_CANVASES: tuple[Shape, ...] = (
+    *((64, 96), (128, 96), (128, 128), (224, 96), (192, 144), (336, 96), (208, 192), (336, 144)),
+    *((304, 192), (368, 192), (288, 288), (352, 288), (416, 288), (496, 288), (448, 384)),
+    *((528, 384), (512, 480), (608, 480), (608, 576), (736, 576)),
+)
+_BORROWED_CANVASES: tuple[Shape, ...] = (
+    *((128, 160), (256, 160), (256, 256), (320, 288), (384, 320), (512, 320), (448, 448)),
+    *((544, 480), (640, 512), (640, 640), (832, 640), (832, 800), (1024, 832), (1056, 1024)),
+)
+
+
+@dataclass(frozen=True)
+class _Habits:
+    """How a family likes its crops. docs/second-stage.md has the measurements."""
+
+    margin: float
+    target_height: int
+    packing: str
+    max_zoom: float = 1.0
+
+
+_HABITS = {
+    "center-scale": _Habits(0.2, 64, "canvas", max_zoom=1.4),
+    "ultralytics": _Habits(0.5, 96, "canvas"),
+    "yolox": _Habits(0.5, 96, "canvas"),
+    "detr": _Habits(0.5, 128, "canvas"),
+    "rt-detr": _Habits(0.5, 96, "canvas"),
+    "callable": _Habits(0.5, 96, "canvas"),
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    family: str
+    detect: Stage
+    path: Path | None = None
+    session: Session | None = None
+    size_wh: Shape | None = None  # of an input that is fixed
+    trained_heights: tuple[float, float] | None = None
+    size_multiple: int = 32
+
+    def on_frames(self) -> Stage:
+        return (
+            on_pyramid(self.detect, self.trained_heights) if self.trained_heights else self.detect
+        )
+
+    def on_crops(self, settings: Settings) -> SecondStage:
+        habits, ours = _HABITS[self.family], self.family == "center-scale"
+        shapes = _CANVASES if ours else _BORROWED_CANVASES
+        if self.size_wh:
+            shapes = (self.size_wh,)
+        packing = habits.packing if settings.packing == "auto" else settings.packing
+        cropping = Cropping(
+            settings.margin or habits.margin,
+            settings.target_height or habits.target_height,
+            habits.max_zoom,
+            max_side=min(shapes[-1]),
+        )
+        shapes = tuple(rounded_up(shape, self.size_multiple) for shape in shapes)
+        stage = SecondStage(self.detect, cropping, shapes, packed=packing == "canvas")
+        return (
+            replace(stage, boxes_whole_people=True)
+            if ours
+            else replace(stage, gap=8, background=GREY)
+        )
+
+
+def open_model(source: str | Path | UserDetector, settings: Settings, few_shapes: bool) -> Model:
+    """`few_shapes` promises that the model will see only a handful of input sizes."""
+    if callable(source):
+        return Model("callable", _as_stage(source))
+    path = _model_file(Path(source).expanduser())
+    graph = None if path.suffix.lower() == ".xml" else load_onnx(path)
+    description = describe(graph, path) if graph else None
+    target = Target(settings.device, settings.runtime, settings.threads)
+    session = target.open(path, graph, few_shapes)
+    if description:
+        detect = CenterScaleModel(session, description)
+        heights, multiple = description.heights, description.size_multiple
+        return Model(description.family, detect, path, session, None, heights, multiple)
+    notes = metadata(graph) if graph else {}
+    borrowed = recognise(session, path, notes, settings.family, settings.person_class)
+    return Model(borrowed.family, borrowed, path, session, borrowed.size_wh)
+
+
+def _model_file(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"there is no model at {path}")
+    if not path.is_dir():
+        return path
+    files = [*path.glob("*.onnx"), *path.glob("*.xml")]
+    if len(files) != 1:
+        raise InputError(f"{path} holds {len(files)} .onnx and .xml files: name one model")
+    return files[0]
+
+
+def _as_stage(detector: UserDetector) -> Stage:
+    def detect(picture: Array, min_score: float) -> Scored:
+        boxes, scores = detector(picture)
+        found = Scored(as_boxes(boxes), np.asarray(scores, np.float64).reshape(-1))
+        if len(found.boxes) != len(found.scores):
+            raise InputError(
+                f"a stage gave {len(found.boxes)} boxes and {len(found.scores)} scores"
+            )
+        return found[np.isfinite(found.boxes).all(axis=1) & (found.scores >= min_score)]
+
+    return detect

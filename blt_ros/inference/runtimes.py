@@ -1,0 +1,181 @@
+"""A model on a device, through ONNX Runtime or OpenVINO."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import platform
+import sys
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from blt_ros.errors import InputError
+from blt_ros.inference.model_file import load_onnx, without_activation_rounding
+from blt_ros.pipeline.boxes import Array
+
+_PROVIDERS = {
+    "cpu": ["CPUExecutionProvider"],
+    "cuda": ["CUDAExecutionProvider"],
+    "tensorrt": ["TensorrtExecutionProvider", "CUDAExecutionProvider"],
+}
+_DEFAULT_THREAD_LIMIT = 4
+_COMPILED_SHAPES = 12  # three pyramid levels for four frame sizes
+
+Shapes = tuple[tuple[int, ...], ...]
+
+
+@dataclass(frozen=True)
+class Port:
+    name: str
+    shape: tuple[int | None, ...]
+    dtype: np.dtype[Any]
+
+    def __str__(self) -> str:
+        return f"{self.name} {'x'.join(str(side or '?') for side in self.shape)}"
+
+
+class Session(ABC):
+    runtime: str
+    inputs: list[Port]
+    outputs: list[Port]
+    calls: Counter[Shapes] | None = None  # set by whoever counts FLOPs
+
+    def __call__(self, feeds: Sequence[Array]) -> list[Array]:
+        """The outputs, which the next call may overwrite."""
+        shapes = tuple(feed.shape for feed in feeds)
+        if self.calls is not None:
+            self.calls[shapes] += 1
+        return self._run(feeds, shapes)
+
+    @abstractmethod
+    def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]: ...
+
+
+@dataclass(frozen=True)
+class Target:
+    device: str = "cpu"
+    runtime: str = "auto"
+    threads: int = 0
+
+    def open(self, path: Path, model: onnx.ModelProto | None, few_shapes: bool) -> Session:
+        """`model` is None for an OpenVINO export. `few_shapes` lets each shape be compiled."""
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        threads = self.threads or min(cores, _DEFAULT_THREAD_LIMIT)
+        if model is None and (self.runtime == "onnxruntime" or self.device != "cpu"):
+            raise InputError(f"{path} is an OpenVINO export: it runs only on OpenVINO, on the CPU")
+        if self.runtime == "openvino" and self.device != "cpu":
+            raise InputError(f"device {self.device} needs runtime onnxruntime")
+        faster = platform.machine() in {"x86_64", "AMD64"} and importlib.util.find_spec("openvino")
+        chosen = self.runtime == "openvino" or (self.runtime == "auto" and faster)
+        if model is None or (chosen and self.device == "cpu"):
+            return _OpenVino(path, threads, few_shapes)
+        return _OnnxRuntime(path, self.device, threads)
+
+
+def import_onnxruntime() -> Any:
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    return onnxruntime
+
+
+@cache
+def import_openvino() -> Any:
+    # OpenVINO reports its own import, unless its telemetry package cannot be imported.
+    sys.modules.setdefault("openvino_telemetry", None)  # type: ignore[arg-type]
+    import openvino
+
+    return openvino
+
+
+@cache
+def openvino_core() -> Any:
+    return import_openvino().Core()
+
+
+class _OnnxRuntime(Session):
+    runtime = "onnxruntime"
+
+    def __init__(self, path: Path, device: str, threads: int) -> None:
+        ort = import_onnxruntime()
+        wanted = _PROVIDERS[device][0]
+        if wanted not in ort.get_available_providers():
+            raise InputError(
+                f"device {device} needs {wanted}, which this ONNX Runtime lacks: "
+                "replace the onnxruntime package with onnxruntime-gpu"
+            )
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        # An idle stage's threads would otherwise spin on the cores that the other stage needs.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        model = load_onnx(path)
+        source = str(path)
+        if device != "cpu":
+            source = without_activation_rounding(model).SerializeToString()
+        # An exhaustive search for convolution algorithms stalls every new shape.
+        tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
+        providers = [(name, tuning.get(name, {})) for name in _PROVIDERS[device]]
+        self._session = ort.InferenceSession(source, options, providers)
+        self._session.disable_fallback()
+        if self._session.get_providers()[0] != wanted:
+            raise InputError(f"device {device} did not start: see ONNX Runtime's log above")
+        fed = {entry.name for entry in self._session.get_inputs()}
+        self.inputs = [_onnx_port(value) for value in model.graph.input if value.name in fed]
+        self.outputs = [_onnx_port(value) for value in model.graph.output]
+
+    def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
+        named = {port.name: feed for port, feed in zip(self.inputs, feeds, strict=True)}
+        return self._session.run(None, named)
+
+
+def _onnx_port(value: onnx.ValueInfoProto) -> Port:
+    tensor = value.type.tensor_type
+    shape = tuple(side.dim_value if side.dim_value > 0 else None for side in tensor.shape.dim)
+    return Port(value.name, shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+
+
+class _OpenVino(Session):
+    runtime = "openvino"
+
+    def __init__(self, path: Path, threads: int, few_shapes: bool) -> None:
+        try:
+            self._model = openvino_core().read_model(path)
+        except RuntimeError as error:
+            reason = str(error).strip().splitlines()[-1]
+            raise InputError(f"OpenVINO cannot read {path}: {reason}") from error
+        self.inputs = [_openvino_port(port) for port in self._model.inputs]
+        self.outputs = [_openvino_port(port) for port in self._model.outputs]
+        self._few_shapes = few_shapes
+        self._config: dict[str, Any] = {
+            "INFERENCE_NUM_THREADS": threads,
+            "ENABLE_CPU_PINNING": False,
+        }
+        if any(op.get_type_name() == "FakeQuantize" for op in self._model.get_ops()):
+            # An int8 model's last layers lose accuracy in bfloat16, and gain no time.
+            self._config["INFERENCE_PRECISION_HINT"] = "f32"
+        self._request = lru_cache(_COMPILED_SHAPES)(self._compile)
+
+    def _compile(self, shapes: Shapes) -> Any:
+        model = self._model
+        if shapes:
+            model = model.clone()
+            model.reshape(dict(enumerate(map(list, shapes))))
+        return openvino_core().compile_model(model, "CPU", self._config).create_infer_request()
+
+    def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
+        request = self._request(shapes if self._few_shapes else ())
+        return list(request.infer(list(feeds), share_inputs=True, share_outputs=True).values())
+
+
+def _openvino_port(port: Any) -> Port:
+    shape = tuple(side.get_length() if side.is_static else None for side in port.partial_shape)
+    return Port(min(port.names, default="unnamed"), shape, port.element_type.to_dtype())

@@ -1,0 +1,176 @@
+"""Every setting, declared once. ROS parameters, CLI flags and the reference follow from here."""
+
+from __future__ import annotations
+
+import difflib
+import numbers
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, fields
+from typing import Any, TypeVar
+
+from blt_ros.errors import InputError
+
+_OTHER_PARAMETERS = ("use_sim_time", "qos_overrides", "start_type_description_service", "masks")
+
+Kind = TypeVar("Kind", bound="Checked")
+
+
+@dataclass(frozen=True)
+class Spec:
+    name: str
+    default: Any
+    help: str
+    limits: tuple[float, float] | None = None
+    choices: tuple[str, ...] = ()
+    live: bool = False  # may change while the node runs
+
+    def checked(self, value: Any) -> Any:
+        """`value` in the default's type, or an error that names the setting."""
+        kind = type(self.default)
+        if kind is str and isinstance(value, os.PathLike):
+            value = os.fspath(value)
+        number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+        if number and (kind is float or (kind is int and float(value).is_integer())):
+            value = kind(value)
+        if kind is tuple and isinstance(value, list):
+            value = tuple(value)
+        if not isinstance(value, kind) or (isinstance(value, bool) and kind is not bool):
+            raise InputError(f"{self.name} must be {self.type_name}, not {value!r}")
+        if self.limits and not self.limits[0] <= value <= self.limits[1]:
+            raise InputError(f"{self.name} must be {self.allowed}, not {value!r}")
+        if self.choices:
+            value = value.lower()
+            if value not in self.choices:
+                raise InputError(f"{self.name} must be one of {self.allowed}, not {value!r}")
+        return value
+
+    @property
+    def type_name(self) -> str:
+        names = {float: "a number", int: "a whole number", bool: "true or false", tuple: "a list"}
+        return names.get(type(self.default), "text")
+
+    @property
+    def allowed(self) -> str:
+        return "{:g} to {:g}".format(*self.limits) if self.limits else ", ".join(self.choices)
+
+
+def setting(default: Any, help: str, **rules: Any) -> Any:
+    return field(default=default, metadata={"help": help, **rules})
+
+
+@dataclass(frozen=True)
+class Checked:
+    def __post_init__(self) -> None:
+        for spec in self.specs():
+            object.__setattr__(self, spec.name, spec.checked(getattr(self, spec.name)))
+
+    @classmethod
+    def of(cls: type[Kind], values: dict[str, Any]) -> Kind:
+        """None stands for a setting's default."""
+        check_names(values, [cls])
+        return cls(**{name: value for name, value in values.items() if value is not None})
+
+    @classmethod
+    def specs(cls) -> Iterator[Spec]:
+        return (Spec(each.name, each.default, **each.metadata) for each in fields(cls))
+
+
+@dataclass(frozen=True)
+class Settings(Checked):
+    """The detector's settings."""
+
+    min_score: float = setting(0.5, "Lowest score of a detection.", limits=(0, 1), live=True)
+    min_proposal_score: float = setting(
+        0.2,
+        "Lowest score of a proposal. Lower misses fewer people and takes longer.",
+        limits=(0.01, 1),
+        live=True,
+    )
+    min_height: int = setting(
+        34, "Height in pixels under which a proposal is not checked.", limits=(0, 16_384), live=True
+    )
+    budget_ms: float = setting(
+        0.0,
+        "Time for one frame. A crowded frame gives up resolution, then proposals. 0 is off.",
+        limits=(0, 10_000),
+        live=True,
+    )
+    tracking: bool = setting(False, "Give people ids that last across frames.")
+    mask: str = setting("", "A picture whose black parts, such as the bonnet, are left out.")
+    first_stage: str = setting("", "Model that proposes people. Empty is the shipped one.")
+    second_stage: str = setting("", "Model that checks the mROIs. Empty is the shipped one.")
+    family: str = setting(
+        "auto",
+        "Family of a model whose file does not tell it.",
+        choices=("auto", "ultralytics", "yolox", "detr", "rt-detr"),
+    )
+    person_class: int = setting(
+        -1, "The model's class for people. -1 asks the file.", limits=(-1, 100_000)
+    )
+    margin: float = setting(
+        0.0, "Context around a proposal, in its heights. 0 is the family's.", limits=(0, 3)
+    )
+    target_height: int = setting(
+        0, "Height in pixels that people are scaled to. 0 is the family's.", limits=(0, 4096)
+    )
+    packing: str = setting(
+        "auto",
+        "Whether mROIs share a canvas or get a call each. auto is the family's.",
+        choices=("auto", "canvas", "separate"),
+    )
+    full_frame: bool = setting(False, "Run the second stage alone, on the whole frame.")
+    max_side: int = setting(
+        0,
+        "Shrink the frame to this longest side for the model that scans all of it. 0 is off.",
+        limits=(0, 16_384),
+    )
+    device: str = setting("cpu", "Where the models run.", choices=("cpu", "cuda", "tensorrt"))
+    runtime: str = setting(
+        "auto",
+        "auto takes OpenVINO on an x86-64 CPU, and ONNX Runtime elsewhere.",
+        choices=("auto", "openvino", "onnxruntime"),
+    )
+    threads: int = setting(0, "CPU threads. 0 is one a core, up to 4.", limits=(0, 256))
+
+
+@dataclass(frozen=True)
+class NodeSettings(Checked):
+    """What the node adds to the detector's settings."""
+
+    cameras: tuple[str, ...] = setting(
+        (), "Names of several cameras. Each gets its topics under NAME/. Empty is one camera."
+    )
+    class_id: str = setting("person", "The class_id of every detection.")
+    autoware: bool = setting(False, "Also publish `rois` for Autoware's camera-lidar fusion.")
+    autostart: bool = setting(True, "Configure and activate without a lifecycle manager.")
+    quiet_after_s: float = setting(
+        3.0, "Silence, or time on one frame, that is an error.", limits=(0.1, 3600), live=True
+    )
+    stale_after_s: float = setting(
+        1.0, "Age on arrival at which a frame is stale. 0 is off.", limits=(0, 3600), live=True
+    )
+    frozen_after_s: float = setting(
+        2.0,
+        "How long identical frames may repeat. 0 is off, for simulators without sensor noise.",
+        limits=(0, 3600),
+        live=True,
+    )
+
+
+def check_names(
+    names: Iterable[str], kinds: Iterable[type[Checked]] = (Settings, NodeSettings)
+) -> None:
+    """Refuse a misspelt setting, which would otherwise silently keep its default."""
+    known = [spec.name for kind in kinds for spec in kind.specs()]
+    for name in names:
+        if name not in known and not name.startswith(_OTHER_PARAMETERS):
+            similar = difflib.get_close_matches(name.lower(), known, 1)
+            hint = f": did you mean {similar[0]}?" if similar else ""
+            raise InputError(f"there is no setting {name}{hint}")
+
+
+def with_absolute_paths(values: dict[str, Any]) -> dict[str, Any]:
+    """For settings that another process will read, in another working directory."""
+    paths = (name for name in ("first_stage", "second_stage", "mask") if values.get(name))
+    return values | {name: os.path.abspath(os.path.expanduser(values[name])) for name in paths}

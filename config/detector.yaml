@@ -1,0 +1,83 @@
+# The detector node's parameters, at their defaults. `blt --config` reads this file too.
+# Live ones can change while the node runs.
+/**:
+  ros__parameters:
+    # Lowest score of a detection. (0 to 1) Live.
+    min_score: 0.5
+
+    # Lowest score of a proposal. Lower misses fewer people and takes longer. (0.01 to 1) Live.
+    min_proposal_score: 0.2
+
+    # Height in pixels under which a proposal is not checked. (0 to 16384) Live.
+    min_height: 34
+
+    # Time for one frame. A crowded frame gives up resolution, then proposals. 0 is off. (0 to
+    # 10000) Live.
+    budget_ms: 0.0
+
+    # Give people ids that last across frames.
+    tracking: false
+
+    # A picture whose black parts, such as the bonnet, are left out.
+    mask: ""
+
+    # Model that proposes people. Empty is the shipped one.
+    first_stage: ""
+
+    # Model that checks the mROIs. Empty is the shipped one.
+    second_stage: ""
+
+    # Family of a model whose file does not tell it. (auto, ultralytics, yolox, detr, rt-detr)
+    family: "auto"
+
+    # The model's class for people. -1 asks the file. (-1 to 100000)
+    person_class: -1
+
+    # Context around a proposal, in its heights. 0 is the family's. (0 to 3)
+    margin: 0.0
+
+    # Height in pixels that people are scaled to. 0 is the family's. (0 to 4096)
+    target_height: 0
+
+    # Whether mROIs share a canvas or get a call each. auto is the family's. (auto, canvas,
+    # separate)
+    packing: "auto"
+
+    # Run the second stage alone, on the whole frame.
+    full_frame: false
+
+    # Shrink the frame to this longest side for the model that scans all of it. 0 is off. (0 to
+    # 16384)
+    max_side: 0
+
+    # Where the models run. (cpu, cuda, tensorrt)
+    device: "cpu"
+
+    # auto takes OpenVINO on an x86-64 CPU, and ONNX Runtime elsewhere. (auto, openvino,
+    # onnxruntime)
+    runtime: "auto"
+
+    # CPU threads. 0 is one a core, up to 4. (0 to 256)
+    threads: 0
+
+    # Names of several cameras. Each gets its topics under NAME/. Empty is one camera.
+    # cameras: [front, rear]
+
+    # The class_id of every detection.
+    class_id: "person"
+
+    # Also publish `rois` for Autoware's camera-lidar fusion.
+    autoware: false
+
+    # Configure and activate without a lifecycle manager.
+    autostart: true
+
+    # Silence, or time on one frame, that is an error. (0.1 to 3600) Live.
+    quiet_after_s: 3.0
+
+    # Age on arrival at which a frame is stale. 0 is off. (0 to 3600) Live.
+    stale_after_s: 1.0
+
+    # How long identical frames may repeat. 0 is off, for simulators without sensor noise. (0 to
+    # 3600) Live.
+    frozen_after_s: 2.0

@@ -1,0 +1,187 @@
+"""Each decoder against its makers' own pre- and post-processing."""
+
+import os
+import shutil
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from support import WALKERS, finds, street
+
+from blt_ros import Detector, InputError
+from blt_ros.inference.runtimes import import_onnxruntime, import_openvino
+from blt_ros.pipeline.boxes import Scored, usable
+
+torch = pytest.importorskip("torch")
+
+
+def assert_same(model, picture, boxes, scores, min_score, tolerance=0.01, **settings):
+    theirs = usable(
+        Scored(np.asarray(boxes, float), np.asarray(scores, float)), picture.shape[1::-1]
+    )
+    settings.setdefault("runtime", "onnxruntime")
+    ours = Detector(second_stage=model, full_frame=True, min_score=min_score, **settings)(picture)
+    assert len(theirs) >= 3
+    np.testing.assert_allclose(ours.scores, theirs.best_first().scores, atol=tolerance / 10)
+    distances = np.abs(theirs.boxes[:, None] - ours.boxes).max(axis=2)
+    assert distances.min(axis=1).max() < 10 * tolerance
+
+
+def enliven(network, scale):
+    """A fresh network's outputs hardly depend on its input until its batch statistics are real."""
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.momentum = 1.0
+    with torch.no_grad():
+        network.train()(torch.from_numpy(street()[None, :320, :640]).permute(0, 3, 1, 2) * scale)
+    return network.eval()
+
+
+def real_weights(name):
+    path = Path(os.environ.get("BLT_TEST_MODELS", "/nonexistent")) / name
+    if not path.exists():
+        pytest.skip(f"needs {name} under BLT_TEST_MODELS")
+    return path
+
+
+@pytest.fixture
+def ultralytics(tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    import_openvino()
+    return pytest.importorskip("ultralytics")
+
+
+@pytest.mark.parametrize(
+    ("name", "dynamic"),
+    [("yolov8n", False), ("yolo11n", False), ("yolo11n", True), ("yolo26n", False)],
+)
+def test_ultralytics_on_a_random_export(ultralytics, name, dynamic):
+    torch.manual_seed(0)
+    model = ultralytics.YOLO(f"{name}.yaml")
+    model.model.names = {index: "person" if index == 2 else f"thing{index}" for index in range(80)}
+    head = model.model.model[-1]
+    for branch in [*head.cv3, *(getattr(head, "one2one_cv3", None) or [])]:
+        branch[-1].bias.data.fill_(-20)[2] = -1.5
+    enliven(model.model, 1 / 255)
+    options = {"nms": False} if name == "yolo26n" else {}
+    path = model.export(format="onnx", imgsz=320, dynamic=dynamic, simplify=False, **options)
+    picture = street()[160:384, 448:768] if dynamic else street()
+    predict = ultralytics.YOLO(path, task="detect").predict
+    threshold = (
+        float(predict(picture, imgsz=320, iou=0.5, conf=0.01, verbose=False)[0].boxes.conf[8])
+        - 1e-5
+    )
+    theirs = predict(picture, imgsz=320, iou=0.5, conf=threshold, verbose=False)[0].boxes
+    assert_same(path, picture, theirs.xyxy, theirs.conf, threshold)
+    assert len(Detector(second_stage=path, min_score=0.01)(street()).boxes)
+
+
+def test_ultralytics_on_real_openvino_weights(ultralytics, tmp_path):
+    folder = shutil.copytree(
+        real_weights("yolo11n_int8_openvino_model"), tmp_path / "y_openvino_model"
+    )
+    theirs = (
+        ultralytics.YOLO(folder, task="detect")
+        .predict(street(), classes=[0], iou=0.5, conf=0.4, device="intel:cpu")[0]
+        .boxes
+    )
+    assert_same(folder, street(), theirs.xyxy, theirs.conf, 0.4, tolerance=0.3, runtime="openvino")
+    assert finds(Detector(second_stage=folder)(street()).boxes, WALKERS)
+
+
+def assert_same_as_yolox(path, decoded, min_score=None):
+    from yolox.data.data_augment import preproc
+    from yolox.utils import demo_postprocess, multiclass_nms
+
+    tensor, zoom = preproc(street(), (416, 416))
+    session = import_onnxruntime().InferenceSession(str(path))
+    output = session.run(None, {session.get_inputs()[0].name: tensor[None]})[0]
+    rows = (output if decoded else demo_postprocess(output, (416, 416)))[0]
+    corners = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
+    scores = rows[:, 4:5] * rows[:, 5:6]
+    min_score = min_score or float(np.sort(scores[:, 0])[-9:-7].mean())
+    kept = multiclass_nms(corners / zoom, scores, 0.5, min_score)
+    assert_same(path, street(), kept[:, :4], kept[:, 4], min_score)
+
+
+@pytest.mark.parametrize("decoded", [False, True])
+def test_yolox_on_a_random_export(tmp_path, decoded):
+    models = pytest.importorskip("yolox.models")
+    from blt_ros.training.export import trace
+
+    torch.manual_seed(0)
+    network = enliven(models.YOLOPAFPN(0.33, 0.25), 1.0)
+    network = models.YOLOX(network, models.YOLOXHead(3, 0.25)).eval()
+    for layer in [*network.head.cls_preds, *network.head.obj_preds]:
+        layer.weight.data *= 30
+    network.head.decode_in_inference = decoded
+    trace(network, {"images": torch.zeros(1, 3, 416, 416)}, ["output"], {}, tmp_path / "yolox.onnx")
+    assert_same_as_yolox(tmp_path / "yolox.onnx", decoded)
+
+
+def test_yolox_on_real_weights():
+    pytest.importorskip("yolox")
+    assert_same_as_yolox(real_weights("yolox_nano.onnx"), False, 0.3)
+    assert finds(Detector(second_stage=real_weights("yolox_nano.onnx"))(street()).boxes, WALKERS)
+
+
+def assert_same_as_transformers(blt, name, folder, picture, person, min_score=None, **options):
+    import transformers
+
+    assert blt("export", name, "--output", folder).code == 0
+    processor = transformers.AutoImageProcessor.from_pretrained(name)
+    model = transformers.AutoModelForObjectDetection.from_pretrained(name)
+    with torch.no_grad():
+        outputs = model(
+            **processor(images=picture[..., ::-1].copy(), return_tensors="pt", **options)
+        )
+    (found,) = processor.post_process_object_detection(
+        outputs, threshold=0, target_sizes=[picture.shape[:2]]
+    )
+    people = Scored(found["boxes"].numpy(), found["scores"].numpy())[
+        found["labels"].numpy() == person
+    ].best_first()
+    min_score = min_score or float(people.scores[5:7].mean())
+    people = people[people.scores > min_score]
+    assert_same(folder, picture, people.boxes, people.scores, min_score)
+
+
+def test_detr_on_real_weights(blt, tmp_path):
+    pytest.importorskip("transformers")
+    from huggingface_hub import try_to_load_from_cache
+
+    name = "facebook/detr-resnet-50"
+    if not try_to_load_from_cache(name, "model.safetensors"):
+        pytest.skip(f"needs {name} in the Hugging Face cache")
+    assert_same_as_transformers(blt, name, tmp_path, street(), 1, 0.6, do_resize=False)
+    assert finds(Detector(second_stage=tmp_path, full_frame=True)(street()).boxes, WALKERS)
+    (tmp_path / "config.json").unlink()
+    with pytest.raises(InputError, match="set family"):
+        Detector(second_stage=tmp_path)
+    assert finds(
+        Detector(second_stage=tmp_path, family="detr", full_frame=True)(street()).boxes, WALKERS
+    )
+
+
+@pytest.mark.parametrize("kind", ["RTDetr", "DFine"])
+def test_rt_detr_and_d_fine_on_a_random_export(blt, tmp_path, kind):
+    transformers = pytest.importorskip("transformers")
+    torch.manual_seed(0)
+    config = getattr(transformers, f"{kind}Config")(
+        id2label={0: "car", 1: "person"},
+        decoder_layers=1,
+        num_queries=30,
+        freeze_backbone_batch_norms=False,
+        initializer_range=0.05,
+    )
+    enliven(getattr(transformers, f"{kind}ForObjectDetection")(config), 1 / 255).save_pretrained(
+        tmp_path / "hub"
+    )
+    transformers.RTDetrImageProcessor(size={"height": 256, "width": 256}).save_pretrained(
+        tmp_path / "hub"
+    )
+    assert_same_as_transformers(
+        blt, tmp_path / "hub", tmp_path / "onnx", cv2.resize(street(), (256, 256)), 1
+    )

@@ -1,0 +1,59 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+from support import WALKERS, finds, street
+
+from blt_ros import Detector, InputError
+from blt_ros.inference.model_file import (
+    FIRST_STAGE,
+    SECOND_STAGE,
+    metadata,
+    without_activation_rounding,
+)
+from blt_ros.inference.runtimes import import_onnxruntime
+
+
+@pytest.mark.parametrize("device", ["cuda", "tensorrt"])
+def test_a_missing_device_is_an_error(device):
+    if "CUDAExecutionProvider" in import_onnxruntime().get_available_providers():
+        pytest.skip("this machine has a GPU")
+    with pytest.raises(InputError, match=f"device {device} needs"):
+        Detector(device=device)
+
+
+def test_the_float_form_for_gpus_finds_the_same_people(tmp_path, detector):
+    for path in FIRST_STAGE, SECOND_STAGE:
+        model = without_activation_rounding(onnx.load(path))
+        assert not any("Quantize" in node.op_type for node in model.graph.node)
+        onnx.save(model, tmp_path / path.name)
+    paths = {path.stem: tmp_path / path.name for path in (FIRST_STAGE, SECOND_STAGE)}
+    result, usual = Detector(runtime="onnxruntime", **paths)(street()), detector(street())
+    assert finds(result.boxes, WALKERS, 0.6)
+    np.testing.assert_allclose(result.scores[:4], usual.scores[:4], atol=0.05)
+
+
+def test_a_newer_model_format_asks_for_an_upgrade(tmp_path):
+    model = onnx.load(FIRST_STAGE)
+    newer = json.loads(metadata(model)["blt_ros"]) | {"format_version": 99}
+    onnx.helper.set_model_props(model, {"blt_ros": json.dumps(newer)})
+    onnx.save(model, tmp_path / "m.onnx")
+    with pytest.raises(InputError, match="upgrade blt_ros"):
+        Detector(first_stage=tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("length", [0, 100_000])
+def test_a_model_cut_short_is_refused(tmp_path, length):
+    (tmp_path / "m.onnx").write_bytes(FIRST_STAGE.read_bytes()[:length])
+    with pytest.raises(InputError, match="not an ONNX model"):
+        Detector(first_stage=tmp_path / "m.onnx")
+
+
+@pytest.mark.parametrize("runtime", ["auto", "onnxruntime"])
+def test_an_unknown_layout_shows_its_shapes(tmp_path, runtime):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    g (float[1,3,224,224] picture) => (float[1,3,1,1] mean) { mean = GlobalAveragePool(picture) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    with pytest.raises(InputError, match="inputs picture 1x3x224x224; outputs mean 1x3x1x1"):
+        Detector(second_stage=tmp_path / "m.onnx", runtime=runtime)
