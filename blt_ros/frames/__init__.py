@@ -1,0 +1,1 @@
+"""Pictures from ROS encodings, bags, videos and folders, without rclpy."""

@@ -1,0 +1,69 @@
+"""Pictures from image files, folders and videos."""
+
+from __future__ import annotations
+
+import io
+import re
+import warnings
+from collections.abc import Container, Iterator
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from blt_ros.errors import InputError
+from blt_ros.frames.limits import check_size
+from blt_ros.pipeline.boxes import Array
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
+VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts"}
+
+
+def natural_order(path: Path) -> list[str]:
+    """A sort key that puts frame_2 before frame_10."""
+    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
+
+
+def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
+    """Files at any depth, without hidden ones such as macOS's `._x`."""
+    files = (
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in suffixes
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+    return sorted(files, key=natural_order)
+
+
+def decode_picture(data: Any, name: object, flags: int = cv2.IMREAD_COLOR) -> Array:
+    # Pillow reads only the header, so a picture past the limit is refused before it is unpacked.
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            check_size(*Image.open(io.BytesIO(data)).size)
+    except (Image.DecompressionBombError, InputError) as error:
+        raise InputError(f"{name} is too large: {error}") from error
+    except (OSError, ValueError) as error:
+        raise InputError(f"{name} is not a picture in a format that we can read") from error
+    picture = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    if picture is None:
+        raise InputError(f"{name} is damaged or cut short")
+    return picture
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
+    return decode_picture(path.read_bytes(), path, flags)
+
+
+def read_video_frames(path: Path, indices: list[int]) -> Iterator[Array]:
+    """The frames with these ascending indices."""
+    capture = cv2.VideoCapture(str(path))
+    position = 0
+    for index in indices:
+        while position <= index:
+            if not capture.grab():
+                raise InputError(f"{path} ends at frame {position}, before frame {index}")
+            position += 1
+        yield capture.retrieve()[1]

@@ -1,0 +1,74 @@
+"""What images, videos and bags have in common: frames in order, each decoded when asked."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any
+
+from blt_ros.errors import InputError
+from blt_ros.pipeline.boxes import Array
+
+_READ_AHEAD = 3
+
+
+class CutShortError(InputError):
+    """Raised after the last frame that a damaged recording could give."""
+
+
+@dataclass(frozen=True)
+class Frame:
+    source: str
+    index: int  # within its recording and topic
+    stamp_ns: int
+    decode: Callable[[], Array]
+    topic: str = ""
+    frame_id: str = "camera"
+    recorded_ns: int | None = None  # when a bag received it
+    message: Any = None  # as a bag holds it
+
+    @property
+    def time_ns(self) -> int:
+        return self.stamp_ns if self.recorded_ns is None else self.recorded_ns
+
+
+@dataclass(frozen=True)
+class Recording:
+    name: str
+    frames: Callable[[], Iterator[Frame]]
+    count: int | None  # None where only reading all of it would tell
+    topics: tuple[str, ...] = ("",)
+
+
+@dataclass(frozen=True)
+class Decoded:
+    frame: Frame
+    bgr: Array | None
+    error: str
+    decode_ms: float
+
+
+def decoded_ahead(frames: Iterable[Frame]) -> Iterator[Decoded]:
+    """Read and decode on another thread, a few frames ahead of the caller."""
+    remaining = iter(frames)
+
+    def decode_next() -> Decoded | None:
+        started = time.perf_counter()
+        frame = next(remaining, None)
+        if frame is None:
+            return None
+        bgr, error = None, ""
+        try:
+            bgr = frame.decode()
+        except (InputError, OSError) as cause:
+            error = str(cause)
+        return Decoded(frame, bgr, error, (time.perf_counter() - started) * 1e3)
+
+    with ThreadPoolExecutor(1) as reader:
+        pending = deque(reader.submit(decode_next) for _ in range(_READ_AHEAD))
+        while decoded := pending.popleft().result():
+            pending.append(reader.submit(decode_next))
+            yield decoded

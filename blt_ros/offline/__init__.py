@@ -1,0 +1,1 @@
+"""Runs the detector over recordings, here or on a cluster."""

@@ -1,0 +1,88 @@
+"""Every frame of some recordings, in order, into some outputs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from blt_ros.detector import Detector
+from blt_ros.frames.recording import CutShortError, Frame, Recording, decoded_ahead
+from blt_ros.outputs.formats import open_writer
+from blt_ros.outputs.writer import Processed
+from blt_ros.pipeline.outcome import Outcome, Status
+
+
+@dataclass
+class Summary:
+    frames: int = 0
+    failed: int = 0
+    detections: int = 0
+    first_cause: str = ""
+    damage: list[str] = field(default_factory=list)
+
+    @property
+    def problem(self) -> str:
+        """Why the run does not count as a success, if it does not."""
+        if self.damage:
+            return "; ".join(self.damage)
+        return f"no frame was usable: {self.first_cause}" if self.failed == self.frames else ""
+
+    def __str__(self) -> str:
+        failed = f", {self.failed} failed (first: {self.first_cause})" if self.failed else ""
+        return f"{self.frames} frames, {self.detections} detections{failed}"
+
+
+def detect_all(detector: Detector, recording: Recording) -> Iterator[Processed]:
+    cameras = {topic: detector.for_another_camera() for topic in recording.topics}
+    for decoded in decoded_ahead(recording.frames()):
+        frame = decoded.frame
+        if decoded.bgr is None:
+            yield Processed(frame, None, Outcome(Status.BROKEN, decoded.error))
+        else:
+            result = cameras[frame.topic](decoded.bgr, frame.stamp_ns)
+            # Decoding overlapped the frame before, so it is booked without counting to a budget.
+            result.timing_ms["decode"] = decoded.decode_ms
+            result.timing_ms["total"] += decoded.decode_ms
+            yield Processed(frame, decoded.bgr, Outcome.of(result))
+
+
+def run(
+    detector: Detector,
+    recordings: Sequence[Recording],
+    outputs: Sequence[Path],
+    observe: Callable[[Processed], object] = lambda _: None,
+) -> Summary:
+    summary, writers = Summary(), []
+    with ExitStack() as closing:
+        for path in outputs:
+            writers.append(open_writer(path, recordings))
+            closing.callback(writers[-1].close)
+        for recording in recordings:
+            for processed in _with_damage_noted(detector, recording, summary):
+                for writer in writers:
+                    writer.write(processed)
+                observe(processed)
+    for writer in writers:
+        writer.finish()
+    return summary
+
+
+def _with_damage_noted(
+    detector: Detector, recording: Recording, summary: Summary
+) -> Iterator[Processed]:
+    """A recording that breaks off ends in one failed frame, so that the outputs say so too."""
+    last = Frame(recording.name, -1, 0, NotImplemented)
+    try:
+        for processed in detect_all(detector, recording):
+            last, found = processed.frame, processed.outcome.detections
+            summary.frames += 1
+            summary.detections += len(found.boxes) if found else 0
+            summary.failed += found is None
+            summary.first_cause = summary.first_cause or processed.outcome.detail
+            yield processed
+    except CutShortError as error:
+        summary.damage.append(str(error))
+        lost = replace(last, index=last.index + 1)
+        yield Processed(lost, None, Outcome(Status.BROKEN, str(error)))

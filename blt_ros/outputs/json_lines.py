@@ -1,0 +1,50 @@
+"""Result files: one JSON object for each frame."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from blt_ros.outputs.writer import Processed, Writer
+
+FORMAT_VERSION = 1
+
+
+def json_line(processed: Processed) -> str:
+    frame, result = processed.frame, processed.outcome.detections
+    record: dict[str, Any] = {"format": FORMAT_VERSION, "source": frame.source}
+    if frame.topic:
+        record["topic"] = frame.topic
+    record |= {"frame": frame.index, "stamp_ns": frame.stamp_ns}
+    if result is None:
+        return json.dumps(record | {"error": processed.outcome.detail})
+    record |= {"boxes": result.boxes.round(2).tolist(), "scores": result.scores.round(5).tolist()}
+    if result.ids is not None:
+        record["ids"] = [track if track >= 0 else None for track in result.ids.tolist()]
+    record |= {
+        "timing_ms": {stage: round(time, 2) for stage, time in result.timing_ms.items()},
+        "proposals": len(result.proposals),
+        "mrois": result.mrois.tolist(),
+        "processed_share": round(result.processed_share, 5),
+        "resolution": result.resolution,
+        "dropped_proposals": result.dropped_proposals,
+    }
+    return json.dumps(record)
+
+
+class JsonLinesWriter(Writer):
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._file = self.unfinished.open("wb", buffering=0)
+        self._whole_lines_end = 0
+
+    def write(self, processed: Processed) -> None:
+        line = f"{json_line(processed)}\n".encode()
+        while line:
+            line = line[self._file.write(line) :]
+        self._whole_lines_end = self._file.tell()
+
+    def close(self) -> None:
+        self._file.truncate(self._whole_lines_end)  # a full disk tears the last line
+        self._file.close()
