@@ -1,0 +1,1 @@
+"""Labels, miss rate and benchmarks."""

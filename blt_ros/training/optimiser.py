@@ -1,0 +1,75 @@
+"""Muon for the filters that start from scratch, and AdamW for everything else."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from blt_ros.training.layers import convs_of
+
+_SCRATCH_RATE = 2e-3
+_PRETRAINED_RATE = 8e-5
+_WARM_UP_STEPS = 150
+_DECAY_SHARE = 0.5
+
+
+class Optimiser:
+    def __init__(self, network: nn.Module) -> None:
+        convs = convs_of(network)
+        scratch = [conv for conv in convs.values() if conv.norm is not None]
+        self._filters = [conv.weight for conv in scratch if not conv.reads_pixels]
+        # Muon takes matrices. These share their memory with the channels-last filters.
+        self._matrices = [_as_matrix(weight.detach()) for weight in self._filters]
+        folded = [c for name, c in convs.items() if c.norm is None and name != "head"]
+        pretrained = [p for conv in folded for p in conv.parameters() if p.requires_grad]
+        taken = {id(p) for p in self._filters + pretrained}
+        rest = [p for p in network.parameters() if p.requires_grad and id(p) not in taken]
+        groups = [
+            {
+                "params": rest,
+                "lr": _SCRATCH_RATE if scratch else _PRETRAINED_RATE,
+                "weight_decay": 0,
+            },
+            {"params": pretrained, "lr": _PRETRAINED_RATE, "weight_decay": 0.02},
+        ]
+        self._network = network
+        self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
+        if self._matrices:
+            muon = torch.optim.Muon(
+                self._matrices, _SCRATCH_RATE, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"
+            )
+            self.parts.append(muon)
+        self._groups = [(group, group["lr"]) for part in self.parts for group in part.param_groups]
+
+    def step(self, number: int, total: int) -> None:
+        """The rate warms up, holds, and falls to zero over the last half."""
+        factor = min((number + 1) / _WARM_UP_STEPS, 1, (total - number) / (_DECAY_SHARE * total))
+        for group, rate in self._groups:
+            group["lr"] = rate * factor
+        nn.utils.clip_grad_norm_(self._network.parameters(), 5.0)
+        for matrix, weight in zip(self._matrices, self._filters, strict=True):
+            matrix.grad = None if weight.grad is None else _as_matrix(weight.grad)
+        for part in self.parts:
+            part.step()
+        self._network.zero_grad()
+
+    def state(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{index}.{key}": value
+            for number, part in enumerate(self.parts)
+            for index, values in part.state_dict()["state"].items()
+            for key, value in values.items()
+        }
+
+    def restore(self, state: dict[str, Tensor]) -> None:
+        for name, value in state.items():
+            number, index, key = name.split(".")
+            part = self.parts[int(number)]
+            parameter = [p for group in part.param_groups for p in group["params"]][int(index)]
+            # Fused AdamW needs its state in the parameter's memory layout.
+            like = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
+            part.state[parameter][key] = like.copy_(value)
+
+
+def _as_matrix(filters: Tensor) -> Tensor:
+    return filters.permute(0, 2, 3, 1).flatten(1)
