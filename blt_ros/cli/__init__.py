@@ -1,0 +1,52 @@
+"""The `blt` command: parsing and printing."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import os
+import sys
+from collections.abc import Callable, Sequence
+
+from blt_ros.cli import bench, detect, evaluate, export, replay, train, tune
+from blt_ros.errors import InputError, missing_package
+
+_COMMANDS = {
+    "detect": detect,
+    "replay": replay,
+    "eval": evaluate,
+    "bench": bench,
+    "tune": tune,
+    "export": export,
+    "train": train,
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("blt", description="Find pedestrians in driving video.")
+    commands = parser.add_subparsers(dest="command", required=True)
+    for name, module in _COMMANDS.items():
+        module.add_arguments(
+            commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        )
+    arguments = parser.parse_args(argv)
+    return guarded(lambda: _COMMANDS[arguments.command].run(arguments))
+
+
+def guarded(command: Callable[[], int]) -> int:
+    """Run a command, and report a user's mistake in one line."""
+    logging.basicConfig(format="blt: %(message)s")
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")  # we name the cause ourselves
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    try:
+        return command()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # as under `| head`
+    except (InputError, OSError) as error:
+        print(f"blt: {error}", file=sys.stderr)
+    except ModuleNotFoundError as error:
+        print(f"blt: {missing_package(error)}", file=sys.stderr)
+    except KeyboardInterrupt:
+        print("blt: interrupted", file=sys.stderr)
+        return 130
+    return 1

@@ -1,0 +1,49 @@
+"""Fit the cropping to your second stage on unlabelled footage, and write a parameter file."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from blt_ros.cli.options import add_settings, add_topics, given_settings, positive
+from blt_ros.config import config_text
+from blt_ros.errors import InputError
+from blt_ros.outputs.formats import check_free
+from blt_ros.settings import with_absolute_paths
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT")
+    add_topics(parser)
+    add("--output", required=True, type=Path, help="the .yaml file to write")
+    add("--overwrite", action="store_true")
+    add("--frames", type=positive, default=60, help="how many to use, spread over the inputs")
+    add(
+        "--trade", type=float, default=2.0, help="points of agreement that twice the speed is worth"
+    )
+    add_settings(parser)
+
+
+def run(arguments: Namespace) -> int:
+    from blt_ros.evaluation.benchmark import sample_frames
+    from blt_ros.evaluation.tuning import Trial, tune
+
+    def show(trial: Trial) -> None:
+        settings = ", ".join(f"{name} {value}" for name, value in trial.settings.items())
+        print(
+            f"{trial.agreement:5.1f}% agreement at {trial.speed_up:4.1f}x the speed: {settings}",
+            flush=True,
+        )
+
+    if arguments.output.suffix.lower() not in (".yaml", ".yml"):
+        raise InputError(f"{arguments.output}: the output ends in .yaml")
+    check_free(arguments.output, arguments.overwrite)
+    given = given_settings(arguments)
+    frames = list(sample_frames(arguments.inputs, arguments.topic, arguments.frames))
+    best = tune(given, frames, arguments.trade, show)
+    arguments.output.parent.mkdir(parents=True, exist_ok=True)
+    arguments.output.write_text(config_text(with_absolute_paths(given) | best.settings))
+    print(f"wrote {arguments.output} with")
+    show(best)
+    return 0

@@ -1,0 +1,1 @@
+"""The node: the only code that imports rclpy."""

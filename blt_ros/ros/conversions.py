@@ -1,0 +1,34 @@
+"""rclpy's message classes, and pictures into them."""
+
+from __future__ import annotations
+
+from array import array
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from sensor_msgs.msg import Image
+
+from blt_ros.pipeline.boxes import Array
+
+
+@cache
+def message_type(name: str) -> Any:
+    package, _, message = name.split("/")
+    return getattr(import_module(f"{package}.msg"), message)
+
+
+def byte_field(data: Array) -> array[int]:
+    """rclpy takes an `array` as it is, and checks anything else byte by byte."""
+    field = array("B")
+    field.frombytes(np.ascontiguousarray(data).reshape(-1).data)
+    return field
+
+
+def image_message(header: Any, bgr: Array) -> Image:
+    height, width = bgr.shape[:2]
+    data = byte_field(bgr)
+    return Image(
+        header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=data
+    )

@@ -1,0 +1,172 @@
+"""Judges one camera's stream, and keeps its recent figures. Times are monotonic seconds."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections import Counter, deque
+from dataclasses import dataclass, replace
+from enum import IntEnum
+
+import numpy as np
+
+from blt_ros.pipeline.boxes import Array
+from blt_ros.pipeline.outcome import Outcome, Status
+from blt_ros.pipeline.result import STAGES
+from blt_ros.settings import NodeSettings
+
+_WINDOW_S = 5.0
+_MAX_RECORDS = 2000
+_OTHER_CLOCK_S = 3600.0
+_REPEATS = 3  # before a stream counts as frozen or its stamps as stopped
+
+
+class Level(IntEnum):
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+def age_s(now_ns: int, stamp_ns: int) -> float:
+    """NaN for an unstamped frame, or one from another clock, as a bag played without sim time."""
+    age = (now_ns - stamp_ns) / 1e9
+    return age if stamp_ns and abs(age) < _OTHER_CLOCK_S else math.nan
+
+
+class StreamJudge:
+    """Sensor noise changes every real frame, so only a byte-for-byte repeat counts as frozen."""
+
+    def __init__(self) -> None:
+        self._data: Array = np.zeros(0, np.uint8)
+        self._changed_at = 0.0
+        self._same_frames = 0
+        self._stamp_ns = 0
+        self._same_stamps = 0
+
+    def judge(
+        self,
+        outcome: Outcome,
+        data: Array,
+        stamp_ns: int,
+        arrival_age_s: float,
+        now: float,
+        limits: NodeSettings,
+    ) -> Outcome:
+        # A sample settles nearly every comparison without reading the whole frame.
+        same = np.array_equal(data[::4099], self._data[::4099]) and np.array_equal(data, self._data)
+        self._same_frames = self._same_frames + 1 if same else 0
+        self._changed_at = self._changed_at if same else now
+        self._same_stamps = self._same_stamps + 1 if stamp_ns and stamp_ns == self._stamp_ns else 0
+        self._data, self._stamp_ns = data, stamp_ns
+        if outcome.status != Status.OK:
+            return outcome
+        if self._same_frames >= _REPEATS and 0 < limits.frozen_after_s < now - self._changed_at:
+            return replace(
+                outcome, status=Status.FROZEN, detail="the stream is frozen: frames are identical"
+            )
+        if 0 < limits.stale_after_s < arrival_age_s:
+            detail = f"the stream is stale: frames arrive {arrival_age_s:.1f} s after their stamps"
+            return replace(outcome, status=Status.STALE, detail=detail)
+        if limits.stale_after_s and self._same_stamps >= _REPEATS:
+            return replace(
+                outcome, status=Status.STALE, detail="the stream is stale: its stamps stand still"
+            )
+        return outcome
+
+
+@dataclass(frozen=True)
+class _Record:
+    at: float
+    outcome: Outcome
+    age_ms: float
+    dropped_frames: int
+
+    @property
+    def was_cut(self) -> bool:
+        result = self.outcome.result
+        return result is not None and (result.resolution < 1 or result.dropped_proposals > 0)
+
+
+class Tally:
+    """Written by the executor and the worker, and read for /diagnostics."""
+
+    def __init__(self, now: float) -> None:
+        self.last_arrival = self._started = now
+        self._totals = Counter(dict.fromkeys(["received", "processed", "dropped", "errors"], 0))
+        self._unreported_drops = 0
+        self._recent: deque[_Record] = deque(maxlen=_MAX_RECORDS)
+        self._lock = threading.Lock()
+
+    def arrived(self, now: float) -> None:
+        with self._lock:
+            self.last_arrival = now
+            self._totals["received"] += 1
+
+    def dropped(self, count: int) -> None:
+        with self._lock:
+            self._totals["dropped"] += count
+            self._unreported_drops += count
+
+    def finished(self, outcome: Outcome, age_ms: float, now: float) -> int:
+        """Returns the frames dropped since the last call."""
+        with self._lock:
+            drops, self._unreported_drops = self._unreported_drops, 0
+            self._totals["processed"] += 1
+            self._totals["errors"] += outcome.status != Status.OK
+            self._totals["dropped_proposals"] += (
+                outcome.result.dropped_proposals if outcome.result else 0
+            )
+            self._recent.append(_Record(now, outcome, age_ms, drops))
+            while self._recent[0].at < now - _WINDOW_S:
+                self._recent.popleft()
+            return drops
+
+    def _window(self, now: float) -> list[_Record]:
+        with self._lock:
+            return [record for record in self._recent if record.at >= now - _WINDOW_S]
+
+    def condition(self, now: float) -> tuple[Level, str]:
+        records = self._window(now)
+        if not records:
+            return Level.WARN, "waiting for frames"
+        if records[-1].outcome.status != Status.OK:
+            return Level.ERROR, records[-1].outcome.detail
+        if failed := [each.outcome for each in records if each.outcome.status != Status.OK]:
+            return (
+                Level.WARN,
+                f"{len(failed)} of the last {len(records)} frames had errors: {failed[-1].detail}",
+            )
+        if cut := sum(each.was_cut for each in records):
+            return (
+                Level.WARN,
+                f"{cut} of the last {len(records)} frames were cut down to save time",
+            )
+        if dropped := sum(each.dropped_frames for each in records):
+            return Level.WARN, f"{dropped} frames were dropped in the last {_WINDOW_S:g} s"
+        return Level.OK, "detecting"
+
+    def stream_figures(self, now: float) -> dict[str, str]:
+        records = self._window(now)
+        rate = len(records) / max(min(now - self._started, _WINDOW_S), 1e-3)
+        with self._lock:
+            totals = {name: str(count) for name, count in self._totals.items()}
+        return {
+            "rate_hz": f"{rate:.1f}",
+            **totals,
+            "frames_cut_recently": str(sum(r.was_cut for r in records)),
+        }
+
+    def timing_figures(self, now: float) -> dict[str, str]:
+        records = self._window(now)
+        results = [record.outcome.result for record in records if record.outcome.result]
+        series = {
+            stage: [each.timing_ms[stage] for each in results] for stage in (*STAGES, "total")
+        }
+        series["frame_age"] = [record.age_ms for record in records if not math.isnan(record.age_ms)]
+        return {
+            f"{name}_p{percent}_ms": f"{np.percentile(values, percent):.1f}"
+            if values
+            else "unknown"
+            for name, values in series.items()
+            for percent in (50, 99)
+        }

@@ -1,0 +1,104 @@
+"""Plays a recording to the node, with /clock."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import CompressedImage, Image
+from std_msgs.msg import Header
+
+from blt_ros.errors import InputError
+from blt_ros.frames.encodings import stamp_ns
+from blt_ros.frames.recording import Frame, Recording
+from blt_ros.outputs.messages import TIMING
+from blt_ros.pipeline.outcome import Status
+from blt_ros.ros.conversions import byte_field, image_message, message_type
+
+_PATIENCE_S = 60.0
+_SETTLE_S = 0.5  # discovery is one-sided: the node may not know us yet when we know it
+
+
+def _message(frame: Frame) -> Any:
+    header = Header(stamp=Time(nanoseconds=frame.stamp_ns).to_msg(), frame_id=frame.frame_id)
+    stored = frame.message
+    if stored is None:
+        return image_message(header, frame.decode())
+    if hasattr(stored, "format"):
+        return CompressedImage(header=header, format=stored.format, data=byte_field(stored.data))
+    layout = {
+        name: getattr(stored, name)
+        for name in ("height", "width", "encoding", "is_bigendian", "step")
+    }
+    return Image(header=header, data=byte_field(stored.data), **layout)
+
+
+class Player(Node):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("replay")
+        self._clock_publisher = self.create_publisher(Clock, "/clock", 10)
+        self._timings = self.create_subscription(
+            message_type(TIMING), "timing", self._on_timing, 10
+        )
+        self._frames: Any = None
+        self._spinner = SingleThreadedExecutor()
+        self._spinner.add_node(self)
+        self.timing: Any = None  # the node's answer to the frame sent last
+        self._awaited_ns = -1
+
+    def _on_timing(self, timing: Any) -> None:
+        if stamp_ns(timing.header) == self._awaited_ns and timing.status != Status.STUCK:
+            self.timing = timing
+
+    def wait_for(self, condition: Callable[[], object], seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not condition():
+            left = deadline - time.monotonic()
+            if left <= 0:
+                return False
+            self._spinner.spin_once(timeout_sec=min(left, 0.05))
+        return True
+
+    def play(self, recording: Recording, rate: float | None) -> Iterator[Frame]:
+        """Yields each frame once it is sent or, in lockstep (`rate` None), answered."""
+        origin: tuple[float, int] | None = None
+        for frame in recording.frames():
+            try:
+                message = _message(frame)
+            except InputError as error:
+                self.get_logger().error(f"skipping frame {frame.index}: {error}")
+                continue
+            if self._frames is None:
+                self._connect(type(message), lockstep=rate is None)
+            if rate is not None:
+                origin = origin or (time.monotonic(), frame.time_ns)
+                due = origin[0] + (frame.time_ns - origin[1]) / 1e9 / rate
+                self.wait_for(lambda: False, due - time.monotonic())
+            self._send(message, frame)
+            if rate is None and not self.wait_for(lambda: self.timing, _PATIENCE_S):
+                raise InputError(
+                    f"the node did not answer frame {frame.index} in {_PATIENCE_S:g} s"
+                )
+            yield frame
+        self.wait_for(lambda: self.timing, _SETTLE_S)
+
+    def _connect(self, kind: type, lockstep: bool) -> None:
+        self._frames = self.create_publisher(kind, "image", 10)
+        if not self.wait_for(self._frames.get_subscription_count, _PATIENCE_S):
+            raise InputError(
+                f"nobody subscribes to {self._frames.topic_name}: start the node first"
+            )
+        timing = self._timings.topic_name
+        if lockstep and not self.wait_for(lambda: self.count_publishers(timing), _PATIENCE_S):
+            raise InputError(f"lockstep waits for {timing}, which nobody publishes")
+        self.wait_for(lambda: False, _SETTLE_S)
+
+    def _send(self, message: Any, frame: Frame) -> None:
+        self.timing, self._awaited_ns = None, frame.stamp_ns
+        self._clock_publisher.publish(Clock(clock=Time(nanoseconds=frame.time_ns).to_msg()))
+        self._frames.publish(message)

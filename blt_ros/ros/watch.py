@@ -1,0 +1,107 @@
+"""The active node: subscriptions feed one worker, and a watchdog speaks when they fall silent."""
+
+from __future__ import annotations
+
+import time
+from functools import partial
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from rclpy.node import Node
+
+from blt_ros.pipeline.outcome import Outcome, Status
+from blt_ros.ros.camera import Arrival, Camera
+from blt_ros.ros.health import Level, Tally
+from blt_ros.ros.subscription import FollowingSubscription
+from blt_ros.ros.turns import Turns
+
+_STOP_PATIENCE_S = 3.0
+
+
+def diagnostic(
+    node: Node,
+    part: str,
+    level: Level,
+    text: str,
+    source: str = "",
+    figures: dict[str, str] | None = None,
+) -> DiagnosticStatus:
+    return DiagnosticStatus(
+        level=bytes([level]),
+        name=f"{node.get_fully_qualified_name().lstrip('/')}: {part}",
+        message=text,
+        hardware_id=source,
+        values=[KeyValue(key=key, value=value) for key, value in (figures or {}).items()],
+    )
+
+
+class Watch:
+    def __init__(self, node: Node, cameras: list[Camera]) -> None:
+        self._node = node
+        self._turns: Turns[Camera, Arrival] = Turns(Camera.process)
+        self._reported_stuck: float | None = None
+        self._subscriptions = {}
+        for camera in cameras:
+            camera.tally = Tally(time.monotonic())
+            self._subscriptions[camera] = FollowingSubscription(
+                node, camera.topic("image"), partial(self._receive, camera), camera.tally.dropped
+            )
+
+    def _receive(self, camera: Camera, message: Any) -> None:
+        camera.tally.arrived(time.monotonic())
+        if self._turns.offer(camera, Arrival(message, camera.age_s(message))):
+            camera.tally.dropped(1)
+
+    def follow_publishers(self) -> None:
+        for subscription in self._subscriptions.values():
+            subscription.follow()
+
+    def diagnose(self) -> list[DiagnosticStatus]:
+        now, statuses = time.monotonic(), []
+        stuck = self._stuck(now)
+        for camera, subscription in self._subscriptions.items():
+            level, text = camera.tally.condition(now)
+            if stuck:
+                level, text = Level.ERROR, stuck
+            elif now - camera.tally.last_arrival > camera.settings.quiet_after_s:
+                level, text = Level.ERROR, f"no frames: {subscription.why_silent()}"
+                camera.log_now_and_then(text, text)
+            part, topic = f"{camera.name} ".lstrip(), subscription.topic
+            statuses += [
+                diagnostic(
+                    self._node,
+                    f"{part}stream",
+                    level,
+                    text,
+                    topic,
+                    camera.tally.stream_figures(now),
+                ),
+                diagnostic(
+                    self._node,
+                    f"{part}timing",
+                    Level.OK,
+                    "last 5 s",
+                    topic,
+                    camera.tally.timing_figures(now),
+                ),
+            ]
+        return statuses
+
+    def _stuck(self, now: float) -> str:
+        current = self._turns.current
+        if current is None:
+            return ""
+        camera, arrival, began = current
+        if now - began <= camera.settings.quiet_after_s:
+            return ""
+        text = f"the detector is stuck: one frame has taken {now - began:.0f} s"
+        if self._reported_stuck != began:
+            self._reported_stuck = began
+            age_ms = camera.age_s(arrival.message) * 1e3
+            camera.report(arrival.message.header, Outcome(Status.STUCK, text), age_ms)
+        return text
+
+    def close(self) -> None:
+        for subscription in self._subscriptions.values():
+            subscription.close()
+        self._turns.stop(_STOP_PATIENCE_S)

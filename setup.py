@@ -1,0 +1,40 @@
+"""Serves pip. colcon builds from CMakeLists.txt."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+PACKAGE = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name="blt_ros",
+    version=PACKAGE.findtext("version"),
+    description=PACKAGE.findtext("description"),
+    license=PACKAGE.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["blt_ros*"]),
+    package_data={"blt_ros": ["py.typed", "weights/*", "outputs/schemas/*/*.msg"]},
+    entry_points={"console_scripts": ["blt = blt_ros.cli:main"]},
+    install_requires=[
+        "mcap>=1.2",
+        "numpy>=1.21",
+        "onnx>=1.15",
+        "onnxruntime>=1.17",
+        "opencv-python-headless>=4.5",
+        "openvino>=2024.6; platform_machine == 'x86_64' or platform_machine == 'AMD64'",
+        "pillow",
+        "pyyaml",
+        "rosbags>=0.11",
+        "tqdm",
+        "zstandard",
+    ],
+    extras_require={
+        "eval": ["matplotlib", "scipy"],
+        "track": ["trackers>=2.6"],
+        "ray": ["ray"],
+        "train": ["torch>=2.9", "huggingface_hub", "safetensors", "scipy"],
+        "export": ["torch>=2.9", "torchvision", "timm", "transformers"],
+        "dev": ["mypy", "psutil", "pytest", "ruff", "types-PyYAML", "types-tqdm"],
+    },
+)
