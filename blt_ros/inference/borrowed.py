@@ -111,7 +111,8 @@ def _notes(path: Path, metadata: dict[str, str]) -> dict[str, Any]:
         notes |= yaml.safe_load(path.with_name("metadata.yaml").read_bytes())
     else:
         # The hub keeps ONNX files in a folder of their own, below the configuration.
-        folder = path.parent.parent if path.parent.name == "onnx" else path.parent
+        below = path.parent.name == "onnx" and not path.with_name("config.json").exists()
+        folder = path.parent.parent if below else path.parent
         for file in folder / "config.json", folder / "preprocessor_config.json":
             notes |= json.loads(file.read_bytes()) if file.is_file() else {}
     return notes

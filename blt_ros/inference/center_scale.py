@@ -17,7 +17,8 @@ REFERENCE_HEIGHT = 64
 
 _SAME_PERSON_IOU = 0.5
 _VOTER_IOU = 0.6
-_MAX_CELLS = 4000
+_MAX_CELLS = 2000
+_ABOVE_AND_BELOW = np.ones((3, 1), np.uint8)
 
 
 class CenterScaleModel:
@@ -34,7 +35,9 @@ class CenterScaleModel:
 
     def _decode(self, maps: Array, min_score: float) -> Scored:
         cells = maps.reshape(len(maps), -1)
-        firing = np.flatnonzero(cells[0] >= logit(min_score))
+        # People stand side by side, so only cells that lose to one above or below can go unread.
+        peaks = cv2.dilate(maps[0], _ABOVE_AND_BELOW) == maps[0]
+        firing = np.flatnonzero(peaks & (maps[0] >= logit(min_score)))
         firing = firing[np.argsort(-cells[0, firing], kind="stable")[:_MAX_CELLS]]
         values = cells[:, firing].T.astype(np.float64)
         rows, columns = np.divmod(firing, maps.shape[2])

@@ -16,24 +16,13 @@ from blt_ros.inference.feeding import GREY
 from blt_ros.inference.model_file import describe, load_onnx, metadata
 from blt_ros.inference.runtimes import Session, Target
 from blt_ros.pipeline.boxes import Array, Scored, as_boxes
-from blt_ros.pipeline.canvas import Shape, rounded_up
+from blt_ros.pipeline.canvas import Shape, canvas_shapes
 from blt_ros.pipeline.pcmad import Cropping
 from blt_ros.pipeline.stage import SecondStage, Stage, on_pyramid
 from blt_ros.settings import Settings
 
 # A user's own detector: from a BGR picture to N x 4 boxes and N scores.
 UserDetector = Callable[[Array], tuple[Any, Any]]
-
-# Few enough to warm up at the start, and each about a fifth larger than the last.
-_CANVASES: tuple[Shape, ...] = (
-    *((64, 96), (128, 96), (128, 128), (224, 96), (192, 144), (336, 96), (208, 192), (336, 144)),
-    *((304, 192), (368, 192), (288, 288), (352, 288), (416, 288), (496, 288), (448, 384)),
-    *((528, 384), (512, 480), (608, 480), (608, 576), (736, 576)),
-)
-_BORROWED_CANVASES: tuple[Shape, ...] = (
-    *((128, 160), (256, 160), (256, 256), (320, 288), (384, 320), (512, 320), (448, 448)),
-    *((544, 480), (640, 512), (640, 640), (832, 640), (832, 800), (1024, 832), (1056, 1024)),
-)
 
 
 @dataclass(frozen=True)
@@ -47,7 +36,7 @@ class _Habits:
 
 
 _HABITS = {
-    "center-scale": _Habits(0.2, 64, "canvas", max_zoom=1.4),
+    "center-scale": _Habits(0.15, 60, "canvas", max_zoom=1.4),
     "ultralytics": _Habits(0.5, 96, "canvas"),
     "yolox": _Habits(0.5, 96, "canvas"),
     "detr": _Habits(0.5, 128, "canvas"),
@@ -73,17 +62,12 @@ class Model:
 
     def on_crops(self, settings: Settings) -> SecondStage:
         habits, ours = _HABITS[self.family], self.family == "center-scale"
-        shapes = _CANVASES if ours else _BORROWED_CANVASES
-        if self.size_wh:
-            shapes = (self.size_wh,)
+        margin = settings.margin or habits.margin
+        target_height = settings.target_height or habits.target_height
+        crop_height = target_height * (1 + 2 * margin)
+        shapes = (self.size_wh,) if self.size_wh else canvas_shapes(crop_height, self.size_multiple)
         packing = habits.packing if settings.packing == "auto" else settings.packing
-        cropping = Cropping(
-            settings.margin or habits.margin,
-            settings.target_height or habits.target_height,
-            habits.max_zoom,
-            max_side=min(shapes[-1]),
-        )
-        shapes = tuple(rounded_up(shape, self.size_multiple) for shape in shapes)
+        cropping = Cropping(margin, target_height, habits.max_zoom, max_side=min(shapes[-1]))
         stage = SecondStage(self.detect, cropping, shapes, packed=packing == "canvas")
         return (
             replace(stage, boxes_whole_people=True)

@@ -173,7 +173,9 @@ class _OpenVino(Session):
 
     def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
         request = self._request(shapes if self._few_shapes else ())
-        return list(request.infer(list(feeds), share_inputs=True, share_outputs=True).values())
+        return list(
+            request.infer(dict(enumerate(feeds)), share_inputs=True, share_outputs=True).values()
+        )
 
 
 def _openvino_port(port: Any) -> Port:

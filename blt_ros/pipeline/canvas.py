@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,10 @@ from blt_ros.pipeline.pcmad import Mrois
 from blt_ros.pipeline.resample import resample
 
 GAP = 2
+
+_SHAPE_STEP = 1.13
+_SHAPE_ASPECT = 2.0
+_LARGEST = 70  # in squared crop heights
 
 Shape = tuple[int, int]
 
@@ -47,7 +52,7 @@ class Canvas:
 
 def pack(mrois: Mrois, shapes: Sequence[Shape], gap: int = GAP) -> list[Canvas]:
     """The smallest of `shapes`, which ascend in area, that holds all; or as few as possible."""
-    waiting = sorted(enumerate(mrois.sizes.tolist()), key=lambda item: (-item[1][1], -item[1][0]))
+    waiting = sorted(enumerate(mrois.sizes.tolist()), key=lambda item: item[1], reverse=True)
     canvases = []
     while waiting:
         pixels = sum(width * height for _, (width, height) in waiting)
@@ -64,26 +69,37 @@ def pack(mrois: Mrois, shapes: Sequence[Shape], gap: int = GAP) -> list[Canvas]:
     return canvases
 
 
+def canvas_shapes(crop_height: float, multiple: int) -> tuple[Shape, ...]:
+    """Sizes in small steps, but few enough to warm up. Their heights hold whole rows of crops."""
+    shapes = [rounded_up((int(0.7 * crop_height), int(crop_height + 14)), multiple)]
+    while (area := math.prod(shapes[-1]) * _SHAPE_STEP + crop_height**2 / 2) < min(
+        _LARGEST * crop_height**2, 4e6
+    ):
+        rows = max(round(math.sqrt(area / _SHAPE_ASPECT) / crop_height), 1)
+        height = rounded_up((0, int(rows * (crop_height + GAP) + 12)), multiple)[1]
+        shapes.append(rounded_up((math.ceil(area / height), height), multiple))
+    return tuple(shapes)
+
+
 def rounded_up(size_wh: Shape, multiple: int) -> Shape:
     return -(-size_wh[0] // multiple) * multiple, -(-size_wh[1] // multiple) * multiple
 
 
 def _place(items: list[tuple[int, list[int]]], shape: Shape, gap: int) -> dict[int, list[int]]:
-    """Guillotine packing: each item takes the lowest free rectangle that holds it."""
-    free = [(shape[1] + gap, shape[0] + gap, 0, 0)]
-    tiles = {}
+    """Fill columns, the widest item first: crops of people differ least in width."""
+    free: list[tuple[int, int, int, int]] = []  # height, width, x, y
+    tiles, next_column = {}, 0
     for index, (width, height) in items:
-        fitting = [room for room in free if room[0] >= height + gap and room[1] >= width + gap]
-        if fitting:
-            room = min(fitting)
-            free.remove(room)
-            room_height, room_width, x, y = room
-            tiles[index] = [x, y, x + width, y + height]
-            across, down = width + gap, height + gap
-            if room_height - down >= height * 0.8:  # another row fits below
-                free.append((down, room_width - across, x + across, y))
-                free.append((room_height - down, room_width, x, y + down))
-            else:
-                free.append((room_height, room_width - across, x + across, y))
-                free.append((room_height - down, across, x, y + down))
+        across, down = width + gap, height + gap
+        if fitting := [room for room in free if room[0] >= down and room[1] >= across]:
+            free.remove(room := min(fitting))
+        elif next_column + width <= shape[0] and height <= shape[1]:
+            room = shape[1] + gap, across, next_column, 0
+            next_column += across
+        else:
+            continue
+        room_height, room_width, x, y = room
+        tiles[index] = [x, y, x + width, y + height]
+        free.append((room_height - down, room_width, x, y + down))
+        free.append((down, room_width - across, x + across, y))
     return tiles

@@ -38,7 +38,7 @@ def look_twice(
     unsettled = Scored()
     for _ in range(_MORE_LOOKS):
         cut = _unexplained(cut, whole)
-        doubtful = cut[cut.scores >= _WORTH_ANOTHER_LOOK]
+        doubtful = cut[worth := _worth_another_look(cut, mrois)]
         if not len(doubtful):
             break
         enlarged = doubtful if stage.boxes_whole_people else _enlarged(doubtful, frame_wh)
@@ -46,7 +46,7 @@ def look_twice(
         if mrois.pixels + again.mrois.pixels > max_pixels or again.dropped:
             dropped += len(doubtful)
             break
-        unsettled += cut[cut.scores < _WORTH_ANOTHER_LOOK]
+        unsettled += cut[~worth]
         more, cut = _look(frame, again.mrois, stage, watch)
         whole, mrois = whole + more, mrois + again.mrois
     # A cut box that no other crop explains may be a near person, so it stays.
@@ -86,6 +86,13 @@ def _unexplained(cut: Scored, whole: Scored) -> Scored:
         return cut
     credible = whole.scores >= 0.5 * cut.scores[:, None]
     return cut[~((coverage(cut.boxes, whole.boxes) > 0.5) & credible).any(axis=1)]
+
+
+def _worth_another_look(cut: Scored, mrois: Mrois) -> Array:
+    """A second call is dear, so only for someone who fills the height of the crop around them."""
+    holds = coverage(cut.boxes, mrois.boxes) > 0.1
+    room = (holds * heights(mrois.boxes)).max(axis=1, initial=0)
+    return (heights(cut.boxes) >= 0.85 * room) & (cut.scores >= _WORTH_ANOTHER_LOOK)
 
 
 def _enlarged(found: Scored, frame_wh: tuple[int, int]) -> Scored:

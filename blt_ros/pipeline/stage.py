@@ -15,7 +15,7 @@ from blt_ros.pipeline.resample import resample
 # From a BGR picture and the lowest score of interest, to the people in it.
 Stage = Callable[[Array, float], Scored]
 
-FILL = 0.8  # the share of a canvas that mROIs usually cover
+FILL = 0.75  # the share of a canvas that mROIs usually cover
 
 _PYRAMID_STEP = 4
 _MAX_FIXED_PIXELS = 1_000_000

@@ -34,7 +34,9 @@ def enliven(network, scale):
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():
-        network.train()(torch.from_numpy(street()[None, :320, :640]).permute(0, 3, 1, 2) * scale)
+        network.train()(
+            torch.from_numpy(cv2.resize(street(), (320, 320))[None]).permute(0, 3, 1, 2) * scale
+        )
     return network.eval()
 
 
@@ -67,7 +69,9 @@ def test_ultralytics_on_a_random_export(ultralytics, name, dynamic):
     enliven(model.model, 1 / 255)
     options = {"nms": False} if name == "yolo26n" else {}
     path = model.export(format="onnx", imgsz=320, dynamic=dynamic, simplify=False, **options)
-    picture = street()[160:384, 448:768] if dynamic else street()
+    picture = (
+        street()[160:384, 448:768] if dynamic else street()[: 576 if "26" in name else 500, :576]
+    )
     predict = ultralytics.YOLO(path, task="detect").predict
     threshold = (
         float(predict(picture, imgsz=320, iou=0.5, conf=0.01, verbose=False)[0].boxes.conf[8])
@@ -171,7 +175,7 @@ def test_rt_detr_and_d_fine_on_a_random_export(blt, tmp_path, kind):
     torch.manual_seed(0)
     config = getattr(transformers, f"{kind}Config")(
         id2label={0: "car", 1: "person"},
-        decoder_layers=1,
+        decoder_layers=2,
         num_queries=30,
         freeze_backbone_batch_norms=False,
         initializer_range=0.05,
