@@ -15,7 +15,9 @@ from blt_ros.settings import Settings, check_names
 def read_config(path: Path) -> dict[str, Any]:
     """The detector's settings in it. Those that only the node has are left out."""
     with reading(path):
-        document = yaml.safe_load(path.read_bytes()) or {}
+        document = yaml.safe_load(path.read_bytes())
+        if not isinstance(document, dict):
+            raise InputError(f"{path} holds no parameters")
         nodes = list(_node_sections(document))
         if len(nodes) > 1:
             raise InputError(f"{path} configures {len(nodes)} nodes, and --config takes one")

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -148,3 +149,44 @@ def test_detecting_imports_no_ros_torch_or_telemetry():
         "print([m for m in ('rclpy', 'torch', 'openvino_telemetry') if sys.modules.get(m)])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True) == "[]\n"
+
+
+@pytest.mark.parametrize("runtime", ["auto", "onnxruntime"])
+def test_no_thread_spins_between_frames(runtime):
+    program = (
+        "import time, blt_ros, support;"
+        f"blt_ros.Detector(runtime='{runtime}')(support.street()); time.sleep(0.02);"
+        "used = time.process_time(); time.sleep(0.5); print(time.process_time() - used)"
+    )
+    paths = {"PYTHONPATH": f"{ROOT}:{ROOT / 'test'}"}
+    assert (
+        float(subprocess.check_output([sys.executable, "-c", program], env=os.environ | paths))
+        < 0.05
+    )
+
+
+def test_the_second_stage_sees_only_sizes_that_were_warmed_up():
+    seen = []
+
+    def nobody(picture):
+        seen.append(picture.shape)
+        return [], []
+
+    detector = Detector(second_stage=nobody)
+    detector.warm_up()
+    warmed = set(seen)
+    for frame in street(), crowd(), enlarged_walker(900)[0]:
+        detector(frame)
+    assert len(seen) >= len(warmed) + 4
+    assert set(seen) == warmed
+
+
+def test_a_python_without_our_dependencies_is_named():
+    run = subprocess.run(
+        [sys.executable, "-S", ROOT / "scripts" / "detector"],
+        env={"PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, run.stderr.count("\n")) == (1, 1)
+    assert run.stderr.startswith(f"{sys.executable} cannot import ")

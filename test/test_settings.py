@@ -43,7 +43,7 @@ def test_parameter_files_as_people_write_them(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("min_scor: 1", "did you mean"), ("a: [", "c.yaml"), ("- 1", "c.yaml")]
+    ("text", "cause"), [("min_scor: 1", "did you mean"), ("a: [", "c.yaml"), ("", "no parameters")]
 )
 def test_a_wrong_parameter_file_is_refused(tmp_path, text, cause):
     (tmp_path / "c.yaml").write_text(text)

@@ -10,7 +10,7 @@ from typing import Any
 
 from blt_ros.cli.options import add_settings, given_settings, positive
 from blt_ros.detector import Detector
-from blt_ros.errors import reading
+from blt_ros.errors import InputError
 from blt_ros.evaluation import scoring
 from blt_ros.evaluation.detections import read_detections, run_detector
 from blt_ros.evaluation.labels import LabelSet
@@ -46,6 +46,8 @@ def run(arguments: Namespace) -> int:
     settings = given_settings(arguments)
     min_score = settings.get("min_score", Settings.min_score)
     if arguments.plot:
+        if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
+            raise InputError(f"{arguments.plot}: a plot ends in .png, .svg or .pdf")
         check_free(arguments.plot, arguments.overwrite)
     labels = LabelSet(arguments.truth, arguments.images, arguments.include, every=arguments.every)
     if arguments.detections:
@@ -64,10 +66,13 @@ def run(arguments: Namespace) -> int:
     if fix_aspect is None:
         fix_aspect = not arguments.detections or arguments.detections.suffix.lower() == ".jsonl"
     figures = scoring.score(truth, seen, fix_aspect, min_score)
+    if not any(figures["pedestrians"].values()):
+        raise InputError(
+            f"{arguments.truth} labels no pedestrian of 20 px or more, so none can be missed"
+        )
     print(json.dumps(figures) if arguments.json else _table(figures))
     if arguments.plot:
-        with reading(f"the name {arguments.plot}"):
-            scoring.plot_curves(scoring.curves(truth, seen, fix_aspect), arguments.plot)
+        scoring.plot_curves(scoring.curves(truth, seen, fix_aspect), arguments.plot)
     return 0
 
 

@@ -35,7 +35,8 @@ def prefer_shared_memory() -> None:
     """
     if not any(name in os.environ for name in _PROFILE_VARIABLES):
         profile = Path(get_package_share_directory("blt_ros")) / "config" / "shared_memory.xml"
-        os.environ.update(dict.fromkeys(_PROFILE_VARIABLES, str(profile)))
+        before_kilted = os.environ.get("ROS_DISTRO", "kilted") < "kilted"
+        os.environ[_PROFILE_VARIABLES[before_kilted]] = str(profile)
 
 
 def _reuse_large_buffers() -> None:

@@ -27,7 +27,7 @@ COCO = {
     ],
     "images": [{"id": 7, "file_name": "some\\where\\A.jpg", "width": 200, "height": 100}],
     "annotations": [
-        {"image_id": 7, "category_id": 3, "bbox": [20, 10, 40, 80]},
+        {"image_id": 7, "category_id": 3, "bbox": [20, "10", 40.0, 80], "iscrowd": "0"},
         {"image_id": 7, "category_id": 1, "bbox": [0, 0, 5, 5]},
         {"image_id": 7, "category_id": 2, "bbox": [100, 20, 40, 60]},
     ],
@@ -115,6 +115,7 @@ def test_masks_of_people_and_of_classes(tmp_path):
     [
         ({}, "no labelled images"),
         ({"a.json": json.dumps(COCO)[:90]}, "a.json"),
+        ({"a.json": json.dumps(COCO).replace("Person", "walker")}, "no category such as"),
         ({"a.json": "{}"}, "'categories' is missing"),
         ({"a.xml": "<annotation><object>"}, "a.xml"),
         ({"a.xml": "<html/>"}, "neither CVAT nor"),

@@ -28,14 +28,14 @@ def assert_same(model, picture, boxes, scores, min_score, tolerance=0.01, **sett
     assert distances.min(axis=1).max() < 10 * tolerance
 
 
-def enliven(network, scale):
-    """A fresh network's outputs hardly depend on its input until its batch statistics are real."""
+def enliven(network, picture, scale):
+    """A fresh network's outputs depend on a picture only once its batch statistics fit it."""
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():
         network.train()(
-            torch.from_numpy(cv2.resize(street(), (320, 320))[None]).permute(0, 3, 1, 2) * scale
+            torch.from_numpy(picture[None, ..., ::-1].copy()).permute(0, 3, 1, 2) * scale
         )
     return network.eval()
 
@@ -66,18 +66,25 @@ def test_ultralytics_on_a_random_export(ultralytics, name, dynamic):
     head = model.model.model[-1]
     for branch in [*head.cv3, *(getattr(head, "one2one_cv3", None) or [])]:
         branch[-1].bias.data.fill_(-20)[2] = -1.5
-    enliven(model.model, 1 / 255)
+    picture = street()[160:384, 448:768] if dynamic else street()
+    letterboxed = cv2.copyMakeBorder(
+        cv2.resize(picture, (320, 240)), 40, 40, 0, 0, 0, value=[114] * 3
+    )
+    enliven(model.model, picture if dynamic else letterboxed, 1 / 255)
     options = {"nms": False} if name == "yolo26n" else {}
     path = model.export(format="onnx", imgsz=320, dynamic=dynamic, simplify=False, **options)
-    picture = (
-        street()[160:384, 448:768] if dynamic else street()[: 576 if "26" in name else 500, :576]
-    )
     predict = ultralytics.YOLO(path, task="detect").predict
     threshold = (
-        float(predict(picture, imgsz=320, iou=0.5, conf=0.01, verbose=False)[0].boxes.conf[8])
+        float(
+            predict(picture, classes=[2], imgsz=320, iou=0.5, conf=0.01, verbose=False)[
+                0
+            ].boxes.conf[8]
+        )
         - 1e-5
     )
-    theirs = predict(picture, imgsz=320, iou=0.5, conf=threshold, verbose=False)[0].boxes
+    theirs = predict(picture, classes=[2], imgsz=320, iou=0.5, conf=threshold, verbose=False)[
+        0
+    ].boxes
     assert_same(path, picture, theirs.xyxy, theirs.conf, threshold)
     assert len(Detector(second_stage=path, min_score=0.01)(street()).boxes)
 
@@ -116,7 +123,7 @@ def test_yolox_on_a_random_export(tmp_path, decoded):
     from blt_ros.training.export import trace
 
     torch.manual_seed(0)
-    network = enliven(models.YOLOPAFPN(0.33, 0.25), 1.0)
+    network = enliven(models.YOLOPAFPN(0.33, 0.25), cv2.resize(street(), (320, 320)), 1.0)
     network = models.YOLOX(network, models.YOLOXHead(3, 0.25)).eval()
     for layer in [*network.head.cls_preds, *network.head.obj_preds]:
         layer.weight.data *= 30
@@ -180,12 +187,11 @@ def test_rt_detr_and_d_fine_on_a_random_export(blt, tmp_path, kind):
         freeze_backbone_batch_norms=False,
         initializer_range=0.05,
     )
-    enliven(getattr(transformers, f"{kind}ForObjectDetection")(config), 1 / 255).save_pretrained(
-        tmp_path / "hub"
-    )
+    picture = cv2.resize(street(), (256, 256))
+    enliven(
+        getattr(transformers, f"{kind}ForObjectDetection")(config), picture, 1 / 255
+    ).save_pretrained(tmp_path / "hub")
     transformers.RTDetrImageProcessor(size={"height": 256, "width": 256}).save_pretrained(
         tmp_path / "hub"
     )
-    assert_same_as_transformers(
-        blt, tmp_path / "hub", tmp_path / "onnx", cv2.resize(street(), (256, 256)), 1
-    )
+    assert_same_as_transformers(blt, tmp_path / "hub", tmp_path / "onnx", picture, 1)

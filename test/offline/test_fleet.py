@@ -41,7 +41,8 @@ def test_a_bad_bag_stops_no_other_and_a_second_run_skips_the_finished(blt, bags,
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch):
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system: loopback only
     pytest.importorskip("ray")
     from ray.cluster_utils import Cluster
 

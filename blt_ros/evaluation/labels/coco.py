@@ -15,6 +15,8 @@ _CITYPERSONS_KINDS = (Kind.IGNORE, Kind.PEDESTRIAN, *[Kind.OTHER_PERSON] * 3, Ki
 def read_coco(path: Path) -> list[LabelledImage]:
     document = json.loads(path.read_bytes())
     kinds = {category["id"]: kind_of(category["name"]) for category in document["categories"]}
+    if Kind.PEDESTRIAN not in kinds.values():
+        raise ValueError("it has no category such as 'person' or 'pedestrian'")
     labels = defaultdict(list)
     for annotation in document["annotations"]:
         kind = kinds[annotation["category_id"]]
@@ -33,7 +35,7 @@ def read_coco(path: Path) -> list[LabelledImage]:
 
 def _label(annotation: dict[str, Any], kind: Kind) -> Label:
     x, y, width, height = map(float, annotation["bbox"])
-    if annotation.get("ignore") or annotation.get("iscrowd"):
+    if any(float(annotation.get(flag) or 0) for flag in ("ignore", "iscrowd")):
         kind = Kind.IGNORE
     visibility = annotation.get("vis_ratio", VISIBILITY[int(annotation.get("occlusion", 0))])
     return Label((x, y, x + width, y + height), kind, visibility)
