@@ -1,4 +1,4 @@
-"""Miss rate and latency of blt_ros and of YOLO11n at three sizes, in one run, as Markdown and a plot."""
+"""Miss rate and latency of blt_ros and of YOLO11n at three sizes, as Markdown and a plot."""
 
 from __future__ import annotations
 
@@ -95,7 +95,8 @@ if __name__ == "__main__":
     }
     results: dict[str, dict[str, Any]] = {}
     print(
-        "| Set | System | MR⁻² (95%) | Missed % | FPPI | Near missed % | p50 / p99 ms | Sensitivity % at M/N |"
+        "| Set | System | MR⁻² (95%) | Missed % | FPPI | Near missed % "
+        "| p50 / p99 ms | Sensitivity % at M/N |"
     )
     print("|---" * 8 + "|")
     for name, labels in held_out_sets(arguments.data).items():

@@ -1,4 +1,4 @@
-"""`blt detect` on 1080p bags beside the bare detector, its memory on a longer bag, and PCMAD's time."""
+"""Times PCMAD, and `blt detect` on 1080p bags; measures its memory on a longer bag."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ from blt_ros.pipeline.pcmad import pcmad
 FRAMES = 200
 # A child's peak memory counts its parent's, so a small parent starts it.
 PEAK_OF = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True, capture_output=True);"
+    "import resource, subprocess, sys;"
+    "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
     "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"
 )
 
@@ -80,8 +81,10 @@ def time_bags(detector: Detector, pictures: list[Array], folder: Path) -> None:
         run(detector, [open_input(bag)], [folder / "out.jsonl"])
         seconds = time.perf_counter() - started
         print(
-            f"{bag.name}: {FRAMES / seconds:.1f} frames a second, {100 * FRAMES / seconds / bare:.0f}% of "
-            f"the bare detector's {bare:.1f}; {(time.process_time() - cpu) / seconds:.2f} cores busy"
+            f"{bag.name}: {FRAMES / seconds:.1f} frames a second, "
+            f"{100 * FRAMES / seconds / bare:.0f}% of "
+            f"the bare detector's {bare:.1f}; "
+            f"{(time.process_time() - cpu) / seconds:.2f} cores busy"
         )
     for count in FRAMES, 10 * FRAMES:
         bag = write_bag(folder / str(count), pictures, COMPRESSED_IMAGE, count)

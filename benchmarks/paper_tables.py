@@ -42,7 +42,7 @@ def recropped(detector: Detector, **changes: Any) -> Detector:
 
 
 def tiled(whole: Detector, side: int) -> Detector:
-    """As SAHI's defaults: overlapping tiles and the whole frame, merged on the smaller box's area."""
+    """As SAHI does: overlapping tiles and the whole frame, merged by the smaller box's area."""
 
     def starts(length: int) -> list[int]:
         step = side - int(side * TILE_OVERLAP)

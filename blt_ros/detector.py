@@ -103,8 +103,8 @@ class Detector:
             found = self._scan(frame, settings.min_score)
             watch.lap("second_stage")
         else:
-            proposals = self._scan(frame, settings.min_proposal_score) + expected
-            proposals = self._kept(proposals[heights(proposals.boxes) >= settings.min_height], size)
+            proposals = self._kept(self._scan(frame, settings.min_proposal_score) + expected, size)
+            proposals = proposals[heights(proposals.boxes) >= settings.min_height]
             watch.lap("first_stage")
             found, fitted = self._verify(frame, proposals, settings.budget_ms, watch)
         found = self._kept(found[found.scores >= settings.min_score], size).best_first()

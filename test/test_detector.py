@@ -112,7 +112,7 @@ def test_a_budget_cuts_a_crowd_and_says_so(detector):
     assert len(free.boxes) > 40
     assert cut.resolution < 1
     assert cut.dropped_proposals > free.dropped_proposals
-    assert 0 < len(cut.boxes) < len(free.boxes)
+    assert 0 < len(cut.mrois) < len(free.mrois)
 
 
 def test_any_function_can_be_the_second_stage():

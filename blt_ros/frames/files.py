@@ -20,6 +20,8 @@ from blt_ros.pipeline.boxes import Array
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts"}
 
+_JPEG_END = b"\xff\xd9"
+
 
 def natural_order(path: Path) -> list[str]:
     """A sort key that puts frame_2 before frame_10."""
@@ -39,15 +41,19 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
 
 def decode_picture(data: Any, name: object, flags: int = cv2.IMREAD_COLOR) -> Array:
     # Pillow reads only the header, so a picture past the limit is refused before it is unpacked.
+    stream = io.BytesIO(data)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            check_size(*Image.open(io.BytesIO(data)).size)
+            header = Image.open(stream)
+            check_size(*header.size)
     except (Image.DecompressionBombError, InputError) as error:
         raise InputError(f"{name} is too large: {error}") from error
     except (OSError, ValueError) as error:
         raise InputError(f"{name} is not a picture in a format that we can read") from error
-    picture = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    # OpenCV 4 fills a JPEG that lacks its end with grey, and reports success.
+    ends = header.format != "JPEG" or stream.getvalue().rfind(_JPEG_END) >= stream.tell()
+    picture = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if ends else None
     if picture is None:
         raise InputError(f"{name} is damaged or cut short")
     return picture

@@ -38,8 +38,8 @@ class _Habits:
 _HABITS = {
     "center-scale": _Habits(0.15, 60, "canvas", max_zoom=1.4),
     "ultralytics": _Habits(0.5, 96, "canvas"),
-    "yolox": _Habits(0.5, 96, "canvas"),
-    "detr": _Habits(0.5, 128, "canvas"),
+    "yolox": _Habits(0.3, 96, "canvas"),
+    "detr": _Habits(0.5, 192, "separate"),
     "rt-detr": _Habits(0.5, 96, "canvas"),
     "callable": _Habits(0.5, 96, "canvas"),
 }
@@ -72,7 +72,7 @@ class Model:
         return (
             replace(stage, boxes_whole_people=True)
             if ours
-            else replace(stage, gap=8, background=GREY)
+            else replace(stage, gap=0, background=GREY)
         )
 
 

@@ -42,11 +42,14 @@ def fit(
     return Fitted(mrois, resolution, len(proposals) - len(boxes))
 
 
+def is_near(proposals: Scored, frame_height: int) -> Array:
+    return heights(proposals.boxes) >= _NEAR_SHARE * frame_height
+
+
 def _most_important_first(proposals: Scored, frame_height: int) -> Array:
-    tall = heights(proposals.boxes)
-    near = tall >= _NEAR_SHARE * frame_height
-    worth = proposals.scores * np.minimum(tall, _NEAR_SHARE * frame_height)
-    return proposals.boxes[np.lexsort((-worth, ~(near & (proposals.scores >= _LIKELY_SCORE))))]
+    urgent = is_near(proposals, frame_height) & (proposals.scores >= _LIKELY_SCORE)
+    worth = proposals.scores * np.minimum(heights(proposals.boxes), _NEAR_SHARE * frame_height)
+    return proposals.boxes[np.lexsort((-worth, ~urgent))]
 
 
 class Pace:

@@ -8,7 +8,9 @@ from blt_ros.pipeline import budget
 from blt_ros.pipeline.boxes import (
     Array,
     Scored,
+    centres,
     coverage,
+    from_centres,
     heights,
     ious,
     nms,
@@ -24,6 +26,7 @@ _UNPROPOSED_SCORE = 0.05  # stands for the first stage's score of someone whom i
 _EDGE_PIXELS = 2  # on the canvas
 _CUT_SHARE = 0.1  # of a whole-person box, beyond its crop
 _WORTH_ANOTHER_LOOK = 0.3
+_SURE_PROPOSAL = 0.5
 _MORE_LOOKS = 2
 _DUPLICATE_IOU = 0.5
 
@@ -36,19 +39,23 @@ def look_twice(
     mrois, dropped = first.mrois, first.dropped
     whole, cut = _look(frame, mrois, stage, watch)
     unsettled = Scored()
+    puzzling = Scored() if dropped else _puzzling(proposals, whole + cut, frame_wh)
     for _ in range(_MORE_LOOKS):
         cut = _unexplained(cut, whole)
-        doubtful = cut[worth := _worth_another_look(cut, mrois)]
+        worth = _worth_another_look(cut, mrois)
+        doubtful = (
+            _enlarged(cut[worth], 1 if stage.boxes_whole_people else 1.3, frame_wh) + puzzling
+        )
         if not len(doubtful):
             break
-        enlarged = doubtful if stage.boxes_whole_people else _enlarged(doubtful, frame_wh)
-        again = budget.fit(enlarged, frame_wh, stage.cropping, max_pixels - mrois.pixels)
+        again = budget.fit(doubtful, frame_wh, stage.cropping, max_pixels - mrois.pixels)
         if mrois.pixels + again.mrois.pixels > max_pixels or again.dropped:
             dropped += len(doubtful)
             break
-        unsettled += cut[~worth]
+        unsettled, puzzling = unsettled + cut[~worth], Scored()
         more, cut = _look(frame, again.mrois, stage, watch)
         whole, mrois = whole + more, mrois + again.mrois
+        proposals += doubtful
     # A cut box that no other crop explains may be a near person, so it stays.
     found = _fused(whole + _unexplained(cut + unsettled, whole), proposals, stage.proposal_weight)
     found = found[nms(Scored(with_aspect(found.boxes), found.scores), _DUPLICATE_IOU)]
@@ -95,9 +102,20 @@ def _worth_another_look(cut: Scored, mrois: Mrois) -> Array:
     return (heights(cut.boxes) >= 0.85 * room) & (cut.scores >= _WORTH_ANOTHER_LOOK)
 
 
-def _enlarged(found: Scored, frame_wh: tuple[int, int]) -> Scored:
-    growth = heights(found.boxes)[:, None] * np.array([-0.1, -0.15, 0.1, 0.15])
-    return usable(Scored(found.boxes + growth, found.scores), frame_wh)
+def _puzzling(proposals: Scored, found: Scored, frame_wh: tuple[int, int]) -> Scored:
+    """Larger boxes around near, sure proposals that showed nobody: a torso alone is no person."""
+    sure = proposals[budget.is_near(proposals, frame_wh[1]) & (proposals.scores >= _SURE_PROPOSAL)]
+    if not len(sure):
+        return sure
+    confirmed = (ious(sure.boxes, found.boxes) > 0.3) & (found.scores >= _WORTH_ANOTHER_LOOK)
+    return _enlarged(sure[~confirmed.any(axis=1)], 2, frame_wh)
+
+
+def _enlarged(found: Scored, factor: float, frame_wh: tuple[int, int]) -> Scored:
+    sizes = found.boxes[:, 2:] - found.boxes[:, :2]
+    return usable(
+        Scored(from_centres(centres(found.boxes), factor * sizes), found.scores), frame_wh
+    )
 
 
 def _fused(found: Scored, proposals: Scored, weight: float) -> Scored:

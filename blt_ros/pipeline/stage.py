@@ -29,9 +29,9 @@ class SecondStage:
     cropping: Cropping
     shapes: tuple[Shape, ...]  # of its canvases, ascending in area
     packed: bool = True  # False gives each mROI a canvas of its own
+    proposal_weight: float = 0.3  # the first stage's share in the final score
     gap: int = GAP
     background: int = 0
-    proposal_weight: float = 0.3  # the first stage's share in the final score
     boxes_whole_people: bool = False  # True if it boxes the part of a person beyond the crop too
 
     def canvases(self, mrois: Mrois) -> list[Canvas]:
