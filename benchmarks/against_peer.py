@@ -56,26 +56,20 @@ def plot(results: dict[str, dict[str, Any]], path: Path) -> None:
             system: (each["latency_ms"]["p50"], each["reasonable"])
             for system, each in systems.items()
         }
-        axes.plot(
-            *zip(*(p for s, p in points.items() if "YOLO" in s), strict=True), "o-", color="grey"
-        )
+        peer = {system: point for system, point in points.items() if "YOLO" in system}
+        axes.plot(*zip(*peer.values(), strict=True), "o-", color="grey", label="YOLO11n")
         for system, point in points.items():
-            if "YOLO" not in system:
-                axes.plot(*point, "o", color="tab:blue")
-            below = system.endswith("Runtime")
-            axes.annotate(
-                system,
-                point,
-                xytext=(4, -11 if below else 5),
-                textcoords="offset points",
-                fontsize=8,
-            )
+            if system in peer:
+                axes.annotate(system.split()[1], point, xytext=(4, 5), textcoords="offset points")
+            else:
+                axes.plot(*point, "o", label=system)
+        axes.legend(loc="lower right", fontsize=8)
         axes.set(
             title=name,
             xlabel="Median ms a frame",
             ylabel="MR⁻², % (lower is better)",
-            xlim=(0, 85),
-            ylim=(0, 90),
+            xlim=(0, 60),
+            ylim=(0, 80),
         )
         axes.grid(alpha=0.3)
     figure.savefig(path, dpi=90)
@@ -104,8 +98,6 @@ if __name__ == "__main__":
         for system, settings in systems.items():
             detector = Detector(min_score=LOWEST_SCORE, **settings)
             detector.warm_up()
-            one_of_each_size = {image.size_wh: image for image in truth}
-            run_detector(detector, list(one_of_each_size.values()))
             threshold = PEER_MIN_SCORE if "YOLO" in system else Settings.min_score
             figures = scoring.score(truth, run_detector(detector, truth), True, threshold)
             results.setdefault(name, {})[system] = figures

@@ -24,7 +24,7 @@ from vision_msgs.msg import Detection2DArray
 
 from blt_ros import Detector
 from blt_ros.evaluation.benchmark import sample_frames
-from blt_ros.frames.encodings import stamp_ns
+from blt_ros.frames.encodings import stamp_ns, to_bgr
 from blt_ros.ros.conversions import image_message
 from blt_ros.ros.local import keep_local, running_node
 from blt_ros.ros.process import prefer_shared_memory, ros_context
@@ -33,12 +33,20 @@ SIZE = (2048, 1024)
 SOAK_SIZES = (SIZE, (1920, 1080), (1280, 720), (640, 480))
 
 
+def driver(number: int) -> Any:
+    """With a shared-memory segment of its own, as a camera's own process has."""
+    context = rclpy.Context()
+    context.init([])
+    return rclpy.create_node(f"camera{number}", context=context)
+
+
 class Rig:
     """Publishes as cameras do, best effort, and records what the node answers."""
 
     def __init__(self, cameras: list[str]) -> None:
         self.node = rclpy.create_node("rig")
         self.prefixes = [f"{name}/" for name in cameras] or [""]
+        self.drivers = [driver(number) for number in range(len(self.prefixes))]
         self.publishers: list[Any] = []
         self.timings: dict[str, list[FrameTiming]] = {prefix: [] for prefix in self.prefixes}
         self.round_trip_ms: dict[int, float] = {}
@@ -53,11 +61,11 @@ class Rig:
         self.round_trip_ms[sent] = (time.time_ns() - sent) / 1e6
 
     def restart_publishers(self) -> None:
-        for publisher in self.publishers:
-            self.node.destroy_publisher(publisher)
+        for node, publisher in zip(self.drivers, self.publishers, strict=False):
+            node.destroy_publisher(publisher)
         self.publishers = [
-            self.node.create_publisher(Image, f"{prefix}image", qos_profile_sensor_data)
-            for prefix in self.prefixes
+            node.create_publisher(Image, f"{prefix}image", qos_profile_sensor_data)
+            for node, prefix in zip(self.drivers, self.prefixes, strict=True)
         ]
         for _ in range(120):
             self.spin(0.5)
@@ -96,7 +104,8 @@ def rig_and_node(messages: list[Image], cameras: list[str]) -> Iterator[tuple[Ri
         rig.stream(messages, rate=2, seconds=2)
         rig.take()
         yield rig, psutil.Process(process.pid)
-        rig.node.destroy_node()
+        for node in rig.node, *rig.drivers:
+            node.destroy_node()
 
 
 def messages_of(frames: list[Any], size: tuple[int, int]) -> list[Image]:
@@ -127,8 +136,11 @@ def overhead_and_overload(frames: list[Any], seconds: float) -> None:
         )
     detector = Detector()
     detector.warm_up()
-    times = [detector(cv2.resize(frame, SIZE)).timing_ms["total"] for frame in frames * 3]
-    print(f"the same frames through Detector alone: {np.median(times):.1f} ms")
+    times = []
+    for message in messages * 4:
+        time.sleep(0.085)
+        times.append(detector(to_bgr(message)).timing_ms["total"])
+    print(f"the same frames at the same rate through Detector alone: {np.median(times):.1f} ms")
 
 
 def fairness(frames: list[Any], seconds: float) -> None:

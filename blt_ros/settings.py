@@ -80,7 +80,7 @@ class Checked:
 class Settings(Checked):
     """The detector's settings."""
 
-    min_score: float = setting(0.5, "Lowest score of a detection.", limits=(0, 1), live=True)
+    min_score: float = setting(0.55, "Lowest score of a detection.", limits=(0, 1), live=True)
     min_proposal_score: float = setting(
         0.2,
         "Lowest score of a proposal. Lower misses fewer people and takes longer.",

@@ -3,7 +3,7 @@
 /**:
   ros__parameters:
     # Lowest score of a detection. (0 to 1) Live.
-    min_score: 0.5
+    min_score: 0.55
 
     # Lowest score of a proposal. Lower misses fewer people and takes longer. (0.01 to 1) Live.
     min_proposal_score: 0.2

@@ -44,7 +44,14 @@ def run_detector(detector: Detector, truth: list[LabelledImage]) -> list[Seen]:
     if detector.settings.tracking:
         return _run_with_tracks(detector, truth)
     pictures = tqdm(load_pictures(truth), total=len(truth), unit="image", disable=None)
-    return [_seen(detector, as_labelled(*pair)) for pair in zip(truth, pictures, strict=True)]
+    seen, sizes = [], set()
+    for image, stored in zip(truth, pictures, strict=True):
+        picture = as_labelled(image, stored)
+        each = _seen(detector, picture)
+        # A size's first frame includes compiling the model for it.
+        seen.append(each if picture.shape in sizes else replace(each, total_ms=None))
+        sizes.add(picture.shape)
+    return seen
 
 
 def _run_with_tracks(detector: Detector, truth: list[LabelledImage]) -> list[Seen]:

@@ -36,7 +36,7 @@ class _Habits:
 
 
 _HABITS = {
-    "center-scale": _Habits(0.15, 60, "canvas", max_zoom=1.4),
+    "center-scale": _Habits(0.15, 66, "canvas", max_zoom=1.4),
     "ultralytics": _Habits(0.5, 96, "canvas"),
     "yolox": _Habits(0.3, 96, "canvas"),
     "detr": _Habits(0.5, 192, "separate"),

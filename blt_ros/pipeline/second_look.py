@@ -59,7 +59,7 @@ def look_twice(
     # A cut box that no other crop explains may be a near person, so it stays.
     found = _fused(whole + _unexplained(cut + unsettled, whole), proposals, stage.proposal_weight)
     found = found[nms(Scored(with_aspect(found.boxes), found.scores), _DUPLICATE_IOU)]
-    return found, budget.Fitted(mrois, first.resolution, dropped)
+    return _without_upper_bodies(found), budget.Fitted(mrois, first.resolution, dropped)
 
 
 def _look(
@@ -125,3 +125,12 @@ def _fused(found: Scored, proposals: Scored, weight: float) -> Scored:
         axis=1, initial=_UNPROPOSED_SCORE
     )
     return Scored(found.boxes, found.scores ** (1 - weight) * support**weight)
+
+
+def _without_upper_bodies(found: Scored) -> Scored:
+    """A small crop on a near person shows their upper body, which passes for a second person."""
+    tall, top = heights(found.boxes), found.boxes[:, 1]
+    share = tall[:, None] / tall
+    inside = (coverage(found.boxes, found.boxes) > 0.75) & (share > 0.25) & (share < 0.75)
+    same_head = abs(top[:, None] - top) < 0.1 * tall
+    return found[~(inside & same_head & (found.scores >= 0.9 * found.scores[:, None])).any(axis=1)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from blt_ros.pipeline.boxes import Array, Scored, as_boxes, centres
 
+_SURE_SCORE = 0.5  # weaker detections may continue a track, but not start one or keep it proposed
 _MEMORY_S = 0.5  # for which an unseen person is still proposed
 _ASSUMED_PERIOD_S = 1 / 30  # for frames without stamps
 
@@ -27,8 +28,9 @@ class Tracker:
         from trackers import ByteTrackTracker
 
         self._detections = supervision.Detections
-        # The detector has applied min_score already.
-        self._tracker = ByteTrackTracker(track_activation_threshold=0, high_conf_det_threshold=0)
+        self._tracker = ByteTrackTracker(
+            track_activation_threshold=_SURE_SCORE, high_conf_det_threshold=_SURE_SCORE
+        )
         self._fresh_ids = itertools.count()
         self._ids: dict[int, int] = {}
         self._sightings: dict[int, _Sighting] = {}
@@ -64,10 +66,11 @@ class Tracker:
                 if track not in self._ids:
                     self._ids[track] = next(self._fresh_ids)
                 ids[index] = self._ids[track]
-                self._sight(track, found.boxes[index], found.scores[index])
+                if found.scores[index] >= _SURE_SCORE:
+                    self._sight(track, found.boxes[index], found.scores[index])
         alive = {track.tracker_id for track in self._tracker.tracks}
         self._ids = {track: self._ids[track] for track in alive & self._ids.keys()}
-        self._sightings = {track: self._sightings[track] for track in sorted(self._ids)}
+        self._sightings = {track: each for track, each in self._sightings.items() if track in alive}
         return ids
 
     def _sight(self, track: int, box: Array, score: float) -> None:

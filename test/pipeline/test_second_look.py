@@ -69,3 +69,11 @@ def test_the_first_stages_score_counts():
     found, _, _ = look(people, people, [0.2, 0.9])
     assert found.boxes[0, 0] > 700
     assert found.scores[0] > found.scores[1] > 0.2
+
+
+def test_an_upper_body_is_no_second_person_but_a_child_in_front_is():
+    adult, upper_body, child = [20, 10, 80, 150], [25, 12, 75, 75], [35, 90, 60, 150]
+    boxes = Scored(as_boxes([adult, upper_body, child]), np.array([0.9, 0.9, 0.9]))
+    stage = SecondStage(lambda *_: boxes, Cropping(0.2, 200), ((256, 256),))
+    found, _ = look_twice(np.zeros((200, 200, 3), np.uint8), boxes[:1], stage, 1e6, Stopwatch())
+    assert found.boxes.tolist() == [adult, child]
