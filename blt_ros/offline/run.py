@@ -63,6 +63,7 @@ def run(
             for processed in _with_damage_noted(detector, recording, summary):
                 for writer in writers:
                     writer.write(processed)
+                    writer.check_room()
                 observe(processed)
     for writer in writers:
         writer.finish()

@@ -16,7 +16,7 @@ from blt_ros.settings import NodeSettings
 
 SCHEMAS = Path(__file__).with_name("schemas")
 
-_CHUNK_BYTES = 1 << 16  # as much as a crash or a full disk can take
+_CHUNK_BYTES = 1 << 16  # as much as a crash can take
 
 
 @cache
@@ -29,6 +29,8 @@ def typestore() -> Typestore:
 
 class BagWriter(Writer):
     """With `several_topics`, each image topic's results go below that topic's name."""
+
+    bytes_to_close = 4 * _CHUNK_BYTES
 
     def __init__(self, path: Path, several_topics: bool) -> None:
         super().__init__(path)

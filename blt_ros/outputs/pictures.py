@@ -20,6 +20,8 @@ _FRAMES_TO_JUDGE_RATE = 6
 class VideoWriter(Writer):
     """Takes its size from the first frame, and its rate from the first few stamps."""
 
+    bytes_to_close = 2 << 20
+
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.unfinished = path.with_suffix(

@@ -193,3 +193,36 @@ def test_a_full_disk_leaves_a_readable_file_that_does_not_look_finished(tmp_path
     (left,) = tmp_path.iterdir()
     assert (run.returncode, "Traceback" in run.stderr, "partial" in left.name) == (1, False, True)
     assert read_lines(left) if name == "a.jsonl" else cv2.VideoCapture(str(left)).read()[0]
+
+
+@pytest.mark.parametrize(("name", "size"), [("a.mcap", "264k"), ("a.mp4", "2400k")])
+def test_bags_and_videos_are_closed_before_the_disk_is_full(tmp_path, name, size):
+    from rosbags.rosbag2 import Reader
+
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    on_small_disk = (
+        f'mount -t tmpfs -o size={size} tmpfs "$0" || exit 99; "$@"; cp "$0"/* "$0"/../{name}'
+    )
+    command = [
+        "unshare",
+        "-rm",
+        "sh",
+        "-c",
+        on_small_disk,
+        disk,
+        *BLT,
+        "detect",
+        *[SAMPLE] * 20,
+        "-o",
+        disk / name,
+    ]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    if run.returncode == 99 or run.stderr.startswith("unshare"):
+        pytest.skip("needs the right to mount a small disk")
+    assert ("the disk is full" in run.stderr, "partial" in run.stderr) == (True, True)
+    if name == "a.mp4":
+        assert cv2.VideoCapture(str(tmp_path / name)).read()[0]
+    else:
+        with Reader(tmp_path / name) as bag:
+            assert len(list(bag.messages())) == bag.message_count > 10
