@@ -13,11 +13,14 @@ get_filename_component(root CMakeLists.txt REALPATH)
 get_filename_component(root "${root}" DIRECTORY)
 
 # rosidl has claimed the Python package's name, so ament_python_install_package cannot be used.
-# It also installs an empty __init__.py, which ours must replace whatever their dates.
 set(module "${PYTHON_INSTALL_DIR}/${PROJECT_NAME}")
-install(CODE "file(REMOVE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${module}/__init__.py\")")
 install(DIRECTORY "${root}/blt_ros/" DESTINATION "${module}"
   PATTERN __pycache__ EXCLUDE PATTERN FrameTiming.msg EXCLUDE)
+# rosidl also installs an empty __init__.py. Ours must win, under --symlink-install too.
+install(CODE "
+  set(init \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${module}/__init__.py\")
+  file(REMOVE \"\${init}\")
+  configure_file(\"${root}/blt_ros/__init__.py\" \"\${init}\" COPYONLY)")
 install(FILES msg/FrameTiming.msg DESTINATION "${module}/outputs/schemas/blt_ros")
 install(PROGRAMS scripts/blt scripts/detector DESTINATION lib/${PROJECT_NAME})
 install(DIRECTORY "${root}/config" "${root}/launch" DESTINATION share/${PROJECT_NAME}
