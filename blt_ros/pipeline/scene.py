@@ -31,6 +31,8 @@ class Mask:
 
 def is_blank(frame: Array) -> bool:
     """True when nothing stands out from the sensor's noise and a smooth gradient."""
+    if frame.shape[:2] == (1, 1):  # which OpenCV 4.5 cannot resize
+        return True
     samples = cv2.resize(frame, (256, 144), interpolation=cv2.INTER_NEAREST)
     grey = cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY).astype(np.float32)
     noise = cv2.absdiff(grey[1:], grey[:-1]).mean()
