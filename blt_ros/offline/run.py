@@ -7,6 +7,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from blt_ros.detector import Detector
 from blt_ros.frames.recording import CutShortError, Frame, Recording, decoded_ahead
 from blt_ros.outputs.formats import open_writer
@@ -74,7 +76,7 @@ def _with_damage_noted(
     detector: Detector, recording: Recording, summary: Summary
 ) -> Iterator[Processed]:
     """A recording that breaks off ends in one failed frame, so that the outputs say so too."""
-    last = Frame(recording.name, -1, 0, NotImplemented)
+    last = Frame(recording.name, -1, 0, decode=lambda: np.zeros(0))
     try:
         for processed in detect_all(detector, recording):
             last, found = processed.frame, processed.outcome.detections

@@ -169,8 +169,15 @@ def test_ctrl_c_leaves_readable_files_that_do_not_look_finished(tmp_path):
 
     outputs = [word for name in ("a.jsonl", "a.mcap", "a.mp4") for word in ("-o", tmp_path / name)]
     partial = tmp_path / "a.jsonl.partial"
+
+    def hear_ctrl_c():  # a background job inherits it as ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     with subprocess.Popen(
-        [*BLT, "detect", *[SAMPLE] * 50, *outputs], cwd=ROOT, stderr=subprocess.PIPE
+        [*BLT, "detect", *[SAMPLE] * 50, *outputs],
+        cwd=ROOT,
+        stderr=subprocess.PIPE,
+        preexec_fn=hear_ctrl_c,
     ) as run:
         while run.poll() is None and not (partial.exists() and partial.read_text().count("\n") > 8):
             time.sleep(0.05)

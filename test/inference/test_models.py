@@ -57,3 +57,19 @@ def test_an_unknown_layout_shows_its_shapes(tmp_path, runtime):
     onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
     with pytest.raises(InputError, match="inputs picture 1x3x224x224; outputs mean 1x3x1x1"):
         Detector(second_stage=tmp_path / "m.onnx", runtime=runtime)
+
+
+def test_a_detr_with_a_pixel_mask_input_is_fed_one(tmp_path):
+    text = """<ir_version: 8, opset_import: ["" : 17]>
+    g (float[1,3,h,w] pixel_values, int64[1,64,64] pixel_mask)
+    => (float[1,1,3] logits, float[1,1,4] pred_boxes) {
+        person = Constant<value = float[1,1,3] {0, 9, 0}>()
+        pred_boxes = Constant<value = float[1,1,4] {0.5, 0.5, 0.25, 0.5}>()
+        mask = Cast<to = 1>(pixel_mask)
+        unmasked = ReduceMin(mask)
+        logits = Mul(person, unmasked)
+    }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    settings = {"family": "detr", "full_frame": True, "runtime": "onnxruntime"}
+    result = Detector(second_stage=tmp_path / "m.onnx", **settings)(street())
+    assert result.boxes.tolist() == [[288, 144, 480, 432]]

@@ -2,6 +2,7 @@ import subprocess
 import sys
 import time
 
+import psutil
 import pytest
 from support import ROOT, jpeg_message, read_lines, sample_frames, write_bag
 
@@ -54,9 +55,14 @@ def cluster(monkeypatch):
     started.shutdown()
 
 
-def test_ray_gives_the_same_results_although_a_worker_is_killed(blt, bags, cluster, tmp_path):
-    import psutil
+def is_writing(process):
+    try:
+        return any(each.path.endswith(".partial") for each in process.open_files())
+    except psutil.Error:
+        return False
 
+
+def test_ray_gives_the_same_results_although_a_worker_is_killed(blt, bags, cluster, tmp_path):
     blt("detect", *bags, "--output-dir", tmp_path / "here")
     command = [
         sys.executable,
@@ -74,12 +80,7 @@ def test_ray_gives_the_same_results_although_a_worker_is_killed(blt, bags, clust
         while not writers and run.poll() is None:
             time.sleep(0.02)
             if any((tmp_path / "ray").glob("*.partial")):
-                ours = psutil.Process().children(recursive=True)
-                writers = [
-                    p
-                    for p in ours
-                    if p.is_running() and any(f.path.endswith(".partial") for f in p.open_files())
-                ]
+                writers = list(filter(is_writing, psutil.Process().children(recursive=True)))
         writers[0].kill()
         errors = run.communicate(timeout=300)[1]
     assert (run.returncode, "no bag" in errors) == (1, True), errors

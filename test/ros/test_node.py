@@ -136,7 +136,7 @@ def test_works_on_the_newest_frame_and_counts_the_rest(bench):
     camera, timings = bench.camera(), bench.heard["timing"]
     for index in range(1, 31):
         camera.publish(bench.image(sample_frames()[index][160:400, 460:700], Time(sec=index)))
-        bench.pause(0.002)
+        bench.pause(0.012)
     bench.until(lambda: timings and timings[-1].header.stamp.sec == 30)
     dropped = sum(each.dropped_frames for each in timings)
     assert (dropped > 0, len(timings) + dropped) == (True, 30)
