@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 from onnx import numpy_helper
 
 from blt_ros.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 WEIGHTS = Path(__file__).parents[1] / "weights"
 FIRST_STAGE = WEIGHTS / "first_stage.onnx"
 SECOND_STAGE = WEIGHTS / "second_stage.onnx"
+THERMAL_FIRST_STAGE = WEIGHTS / "thermal_first_stage.onnx"
+THERMAL_SECOND_STAGE = WEIGHTS / "thermal_second_stage.onnx"
 
 _KEY = "blt_ros"
 
@@ -29,6 +34,18 @@ class Description:
     family: str = "center-scale"  # which decoder reads its output
     input_layout: str = "NHWC uint8 BGR"
     format_version: int = FORMAT_VERSION
+    # Format 1 lacks the rest.
+    options: dict[str, Any] = field(default_factory=dict)  # as `blt train` names them
+    anchor_widths: Sequence[Sequence[int]] = ()  # on each level, whose stride is twice the last
+
+    @property
+    def refinements(self) -> int:
+        return self.options.get("refinements", 1)
+
+    @property
+    def sensors(self) -> str:
+        """colour, thermal, or the way in which both are fused."""
+        return self.options.get("sensors", "colour")
 
     def write_into(self, model: onnx.ModelProto) -> None:
         onnx.helper.set_model_props(model, {_KEY: json.dumps(asdict(self))})
@@ -65,7 +82,7 @@ def describe(model: onnx.ModelProto, path: Path) -> Description | None:
 
 
 def shipped_model(network: str) -> Path:
-    for path in sorted(WEIGHTS.glob("*.onnx")):
+    for path in FIRST_STAGE, SECOND_STAGE:
         description = describe(load_onnx(path), path)
         if description and description.network == network:
             return path
@@ -79,6 +96,10 @@ def without_activation_rounding(model: onnx.ModelProto) -> onnx.ModelProto:
     graph = model.graph
     stored = {entry.name: numpy_helper.to_array(entry) for entry in graph.initializer}
     rounded = {node.output[0]: node for node in graph.node if node.op_type == "QuantizeLinear"}
+    # The quantiser leaves out each ReLU or ReLU6 that its range of values already performs.
+    capped = json.loads(metadata(model)[_KEY]).get("options", {}).get("backbone") == "mobilenet-v2"
+    for name, limit in ("floor", 0), ("cap", 6):
+        graph.initializer.append(numpy_helper.from_array(np.array(limit, np.float32), name))
     nodes = []
     for node in graph.node:
         if node.op_type == "QuantizeLinear":
@@ -89,9 +110,10 @@ def without_activation_rounding(model: onnx.ModelProto) -> onnx.ModelProto:
             values = (stored[node.input[0]].T * stored[node.input[1]]).T.astype("float32")
             graph.initializer.append(numpy_helper.from_array(values, node.output[0]))
         elif node.input[0] in rounded:
-            # The quantiser leaves out each ReLU that a zero point of 0 already performs.
             operation = "Identity" if stored[node.input[2]].any() else "Relu"
             source = rounded[node.input[0]].input[:1]
+            if capped and operation == "Relu" and 255 * stored[node.input[1]] < 6.001:
+                operation, source = "Clip", [*source, "floor", "cap"]
             nodes.append(onnx.helper.make_node(operation, source, node.output))
         else:
             to = onnx.TensorProto.FLOAT

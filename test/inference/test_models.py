@@ -73,3 +73,15 @@ def test_a_detr_with_a_pixel_mask_input_is_fed_one(tmp_path):
     settings = {"family": "detr", "full_frame": True, "runtime": "onnxruntime"}
     result = Detector(second_stage=tmp_path / "m.onnx", **settings)(street())
     assert result.boxes.tolist() == [[288, 144, 480, 432]]
+
+
+def test_a_model_of_format_1_still_opens(tmp_path, detector):
+    model = onnx.load(FIRST_STAGE)
+    stored = (
+        '{"network": "center-scale", "heights": [18, 288], "size_multiple": 32, "stride": 8, '
+        '"family": "center-scale", "input_layout": "NHWC uint8 BGR", "format_version": 1}'
+    )
+    onnx.helper.set_model_props(model, {"blt_ros": stored})
+    onnx.save(model, tmp_path / "m.onnx")
+    result = Detector(first_stage=tmp_path / "m.onnx")(street())
+    np.testing.assert_array_equal(result.boxes, detector(street()).boxes)
