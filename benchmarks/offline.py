@@ -57,7 +57,7 @@ def write_bag(path: Path, pictures: list[Array], kind: str, count: int) -> Path:
 
 
 def time_pcmad(detector: Detector) -> None:
-    rng, cropping = np.random.default_rng(0), detector.second_stage.cropping
+    rng, cropping = np.random.default_rng(0), detector.stages.second.cropping
     for count in 40, 500:
         tall = np.exp(rng.uniform(np.log(35), np.log(300), (count, 1)))
         centres = np.column_stack([rng.uniform(0, 2048, count), rng.normal(480, 40, count)])

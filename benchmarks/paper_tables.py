@@ -36,8 +36,8 @@ def load(**settings: Any) -> Detector:
 
 
 def recropped(detector: Detector, **changes: Any) -> Detector:
-    stage = detector.second_stage
-    detector.second_stage = replace(stage, cropping=replace(stage.cropping, **changes))
+    stage = detector.stages.second
+    detector.stages.second = replace(stage, cropping=replace(stage.cropping, **changes))
     return detector
 
 
@@ -122,7 +122,7 @@ def table_2(truth: list[LabelledImage], models: dict[str, str]) -> None:
     header("Detector", "Used", "MR⁻²", "GFLOPs", "p50 ms", "B/A", "M/N", "Fewer FLOPs", "Faster")
     for name, model in models.items():
         whole = load(second_stage=model, full_frame=True)
-        size = whole.models[0].size_wh
+        size = whole.stages.models[0].size_wh
         ways = {"whole frame": measure(whole, truth)}
         if name != "DETR-R50":
             shrinking = whole if size else load(second_stage=model, full_frame=True, max_side=640)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import threading
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,13 @@ from blt_ros.errors import InputError
 from blt_ros.frames.files import read_image
 from blt_ros.frames.limits import check_size
 from blt_ros.inference import model_file
-from blt_ros.inference.models import Model, open_model
+from blt_ros.inference.stages import Stages
 from blt_ros.pipeline.boxes import Array, Scored, heights, usable
-from blt_ros.pipeline.budget import Fitted, Pace
+from blt_ros.pipeline.budget import Fitted
 from blt_ros.pipeline.result import Result, Stopwatch
 from blt_ros.pipeline.scene import Mask, is_blank
 from blt_ros.pipeline.second_look import look_twice
-from blt_ros.pipeline.stage import FILL, on_shrunken
+from blt_ros.pipeline.thermal import Alignment, sensed
 from blt_ros.pipeline.tracking import Tracker
 from blt_ros.settings import Settings
 
@@ -41,14 +42,11 @@ class Detector:
         self._tracker = Tracker() if settings.tracking else None
         first = functions.get("first_stage") or settings.first_stage or model_file.FIRST_STAGE
         second = functions.get("second_stage") or settings.second_stage or model_file.SECOND_STAGE
-        self.models: list[Model] = [open_model(second, settings, few_shapes=settings.full_frame)]
-        if not settings.full_frame:
-            self.models.insert(0, open_model(first, settings, few_shapes=True))
-        self._scan = self.models[0].on_frames()
-        if settings.max_side:
-            self._scan = on_shrunken(self._scan, settings.max_side)
-        self.second_stage = self.models[-1].on_crops(settings)
-        self._pace = Pace()
+        self.stages = Stages(first, second, settings)
+        self._alignment = Alignment(settings.thermal_homography)
+        self.thermal_stages = cache(partial(_thermal_stages, settings))  # loaded on first use
+        if settings.thermal_first_stage or settings.thermal_second_stage:
+            self.thermal_stages()
         self._models_in_use = threading.Lock()
 
     @staticmethod
@@ -74,42 +72,60 @@ class Detector:
             raise InputError(f"{', '.join(sorted(fixed))} cannot change once the detector runs")
         self.settings = replace(self.settings, **keywords)
 
-    def warm_up(self) -> None:
+    def warm_up(self, thermal: bool = False) -> None:
         """Run every canvas size once, so that no frame pays for a size's first use."""
-        if self.settings.full_frame or not self.second_stage.packed:
-            return
-        shapes = self.second_stage.shapes
         with self._models_in_use:
-            for width, height in (*reversed(shapes), shapes[len(shapes) // 2]):
-                watch = Stopwatch()
-                self.second_stage.detect(np.zeros((height, width, 3), np.uint8), 1.0)
-            watch.lap("second_stage")  # of a size seen before, so a first estimate of the pace
-            self._pace.record(watch.total_ms, int(FILL * width * height))
+            self.stages.warm_up()
+            if thermal:
+                self.thermal_stages().warm_up()
 
-    def __call__(self, bgr: Array, stamp_ns: int | None = None, decode_ms: float = 0.0) -> Result:
-        """`stamp_ns` serves tracking. `decode_ms`, spent already, counts toward the budget."""
-        _check_frame(bgr)
+    def __call__(
+        self,
+        bgr: Array | None,
+        stamp_ns: int | None = None,
+        decode_ms: float = 0.0,
+        thermal: Array | None = None,
+    ) -> Result:
+        """`stamp_ns` serves tracking. `decode_ms`, spent already, counts toward the budget.
+
+        `thermal` is a uint8 or uint16 picture of any size. With it, `bgr` may be None.
+        """
+        if bgr is not None or thermal is None:
+            _check_frame(bgr)
+        if thermal is not None:
+            _check_thermal(thermal)
         with self._models_in_use:
+            stages = self.stages if thermal is None else self.thermal_stages()
             watch = Stopwatch(decode_ms)
-            return self._detect(np.ascontiguousarray(bgr), stamp_ns, self.settings, watch)
+            frame, sensors = sensed(bgr, thermal, self._alignment)
+            if thermal is not None:
+                watch.lap("decode")
+            stages = stages if "thermal" in sensors else self.stages
+            return self._detect(frame, sensors, stages, stamp_ns, watch)
 
     def _detect(
-        self, frame: Array, stamp_ns: int | None, settings: Settings, watch: Stopwatch
+        self,
+        frame: Array,
+        sensors: tuple[str, ...],
+        stages: Stages,
+        stamp_ns: int | None,
+        watch: Stopwatch,
     ) -> Result:
+        settings = self.settings
         size = frame.shape[1], frame.shape[0]
         expected = self._tracker.predict(stamp_ns, size) if self._tracker else Scored()
         if settings.full_frame:
             proposals, fitted = Scored(), Fitted()
-            found = self._scan(frame, settings.min_score)
+            found = stages.scan(frame, settings.min_score)
             watch.lap("second_stage")
         else:
-            proposals = self._kept(self._scan(frame, settings.min_proposal_score) + expected, size)
+            proposals = self._kept(stages.scan(frame, settings.min_proposal_score) + expected, size)
             proposals = proposals[heights(proposals.boxes) >= settings.min_height]
             watch.lap("first_stage")
-            found, fitted = self._verify(frame, proposals, settings.budget_ms, watch)
+            found, fitted = _verify(frame, proposals, stages, settings.budget_ms, watch)
         found = self._kept(found[found.scores >= settings.min_score], size).best_first()
         ids = self._tracker.update(found) if self._tracker else None
-        blank = not len(found) and is_blank(frame)
+        blank = not len(found) and "thermal" not in sensors and is_blank(frame)
         watch.lap("post")
         return Result(
             boxes=found.boxes,
@@ -124,23 +140,42 @@ class Detector:
             dropped_proposals=fitted.dropped,
             ids=ids,
             blank=blank,
+            sensors=sensors,
+            thermal=None if "colour" in sensors else frame[..., 3],
         )
-
-    def _verify(
-        self, frame: Array, proposals: Scored, budget_ms: float, watch: Stopwatch
-    ) -> tuple[Scored, Fitted]:
-        spent_ms, max_pixels = watch.total_ms, self.second_stage.max_pixels
-        if budget_ms:
-            max_pixels = min(max_pixels, self._pace.pixels_in(budget_ms - spent_ms))
-        found, fitted = look_twice(frame, proposals, self.second_stage, max_pixels, watch)
-        watch.lap("post")
-        if len(proposals):
-            self._pace.record(watch.total_ms - spent_ms, fitted.mrois.pixels)
-        return found, fitted
 
     def _kept(self, found: Scored, size_wh: tuple[int, int]) -> Scored:
         found = usable(found, size_wh)
         return self._mask.outside(found, size_wh) if self._mask else found
+
+
+def _thermal_stages(settings: Settings) -> Stages:
+    first = settings.thermal_first_stage or model_file.THERMAL_FIRST_STAGE
+    second = settings.thermal_second_stage or model_file.THERMAL_SECOND_STAGE
+    return Stages(first, second, settings, thermal=True)
+
+
+def _verify(
+    frame: Array, proposals: Scored, stages: Stages, budget_ms: float, watch: Stopwatch
+) -> tuple[Scored, Fitted]:
+    spent_ms, max_pixels = watch.total_ms, stages.second.max_pixels
+    if budget_ms:
+        max_pixels = min(max_pixels, stages.pace.pixels_in(budget_ms - spent_ms))
+    found, fitted = look_twice(frame, proposals, stages.second, max_pixels, watch)
+    watch.lap("post")
+    if len(proposals):
+        stages.pace.record(watch.total_ms - spent_ms, fitted.mrois.pixels)
+    return found, fitted
+
+
+def _check_thermal(frame: object) -> None:
+    if not isinstance(frame, np.ndarray):
+        raise InputError(f"a thermal frame is a numpy array, not {type(frame).__name__}")
+    if frame.dtype not in (np.uint8, np.uint16) or frame.ndim != 2:
+        raise InputError(
+            f"a thermal frame is height x width uint8 or uint16, not {frame.shape} {frame.dtype}"
+        )
+    check_size(frame.shape[1], frame.shape[0])
 
 
 def _check_frame(frame: object) -> None:

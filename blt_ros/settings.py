@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import difflib
+import math
 import numbers
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, fields
 from typing import Any, TypeVar
@@ -24,10 +27,13 @@ class Spec:
     limits: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
     live: bool = False  # may change while the node runs
+    count: int = 0  # of numbers, for a setting that holds several as text
 
     def checked(self, value: Any) -> Any:
         """`value` in the default's type, or an error that names the setting."""
         kind = type(self.default)
+        if self.count:
+            return self._numbers(value)
         if kind is str and isinstance(value, os.PathLike):
             value = os.fspath(value)
         number = isinstance(value, numbers.Real) and not isinstance(value, bool)
@@ -44,6 +50,15 @@ class Spec:
             if value not in self.choices:
                 raise InputError(f"{self.name} must be one of {self.allowed}, not {value!r}")
         return value
+
+    def _numbers(self, value: Any) -> str:
+        """Text, since ROS refuses a list that mixes 1 and 1.5. Lists are taken too."""
+        text = str(value.tolist() if hasattr(value, "tolist") else value)
+        words = re.findall(r"[^\s,;()\[\]]+", text)
+        with contextlib.suppress(ValueError):
+            if len(words) in (0, self.count) and all(math.isfinite(float(word)) for word in words):
+                return " ".join(words)
+        raise InputError(f"{self.name} must be {self.count} numbers, not {text!r}")
 
     @property
     def type_name(self) -> str:
@@ -100,6 +115,18 @@ class Settings(Checked):
     mask: str = setting("", "A picture whose black parts, such as the bonnet, are left out.")
     first_stage: str = setting("", "Model that proposes people. Empty is the shipped one.")
     second_stage: str = setting("", "Model that checks the mROIs. Empty is the shipped one.")
+    thermal_first_stage: str = setting(
+        "", "The first stage for frames that come with thermal. Empty is the shipped one."
+    )
+    thermal_second_stage: str = setting("", "The second stage for those frames, likewise.")
+    thermal_homography: str = setting(
+        "",
+        "Nine numbers, row by row, from thermal to colour pixels. Empty is a plain stretch.",
+        count=9,
+    )
+    thermal_tolerance_ms: float = setting(
+        60.0, "How far the stamps of a colour and a thermal frame may differ.", limits=(0, 1000)
+    )
     family: str = setting(
         "auto",
         "Family of a model whose file does not tell it.",
@@ -172,5 +199,5 @@ def check_names(
 
 def with_absolute_paths(values: dict[str, Any]) -> dict[str, Any]:
     """For settings that another process will read, in another working directory."""
-    paths = (name for name in ("first_stage", "second_stage", "mask") if values.get(name))
+    paths = (name for name in values if name.endswith(("_stage", "mask")) and values[name])
     return values | {name: os.path.abspath(os.path.expanduser(values[name])) for name in paths}

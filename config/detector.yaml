@@ -27,6 +27,18 @@
     # Model that checks the mROIs. Empty is the shipped one.
     second_stage: ""
 
+    # The first stage for frames that come with thermal. Empty is the shipped one.
+    thermal_first_stage: ""
+
+    # The second stage for those frames, likewise.
+    thermal_second_stage: ""
+
+    # Nine numbers, row by row, from thermal to colour pixels. Empty is a plain stretch.
+    thermal_homography: ""
+
+    # How far the stamps of a colour and a thermal frame may differ. (0 to 1000)
+    thermal_tolerance_ms: 60.0
+
     # Family of a model whose file does not tell it. (auto, ultralytics, yolox, detr, rt-detr)
     family: "auto"
 

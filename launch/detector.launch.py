@@ -16,7 +16,7 @@ SPECS = [
     *NodeSettings.specs(),
     Spec("use_sim_time", False, "Take the time from /clock."),
 ]
-TOPICS = ("image", "detections", "timing", "debug_image", "rois")
+TOPICS = ("image", "thermal", "detections", "timing", "debug_image", "rois")
 
 
 def detector(context: LaunchContext) -> list[Node]:

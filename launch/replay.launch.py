@@ -16,6 +16,7 @@ def player(context: LaunchContext) -> list[Node]:
     given = context.launch_configurations
     lockstep, loop = (given[name].lower() in ("true", "1") for name in ("lockstep", "loop"))
     flags = ["--lockstep" if lockstep else f"--rate={given['rate']}", f"--topic={given['topic']}"]
+    flags.append(f"--thermal={given['thermal_topic']}")
     node = Node(
         package="blt_ros",
         executable="blt",
@@ -26,7 +27,7 @@ def player(context: LaunchContext) -> list[Node]:
             *flags,
             *["--loop"] * loop,
         ],
-        remappings=[(topic, given[topic]) for topic in ("image", "timing")],
+        remappings=[(topic, given[topic]) for topic in ("image", "thermal", "timing")],
         output="screen",
         on_exit=Shutdown(),
     )
@@ -39,6 +40,7 @@ def generate_launch_description() -> LaunchDescription:
         [
             DeclareLaunchArgument("bag", description="A bag, a video or a folder of images."),
             DeclareLaunchArgument("topic", default_value="", description="The bag's image topic."),
+            DeclareLaunchArgument("thermal_topic", default_value="", description="And thermal."),
             DeclareLaunchArgument("rate", default_value="1", description="Of the recorded rate."),
             DeclareLaunchArgument("lockstep", default_value="false", description="Lose no frame."),
             DeclareLaunchArgument("loop", default_value="false", description="Play for ever."),

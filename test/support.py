@@ -36,6 +36,20 @@ def street():
     return sample_frames()[20].copy()
 
 
+def in_the_dark(bgr):
+    """Only the sky and the sunniest walls remain."""
+    return cv2.subtract(bgr, (200, 200, 200, 0))
+
+
+def warm(bgr):
+    """Stands in for a thermal frame, since none may be shipped: dark clothes become hot."""
+    return ((1 - cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY) / 255) ** 3 * 255).astype(np.uint8)
+
+
+def write_labels(path, boxes):
+    path.write_text("\n".join("person 0 0 0 {} {} {} {}".format(*box) for box in boxes))
+
+
 def crowd():
     return np.tile(street()[150:400, 440:760], (4, 6, 1))
 

@@ -4,25 +4,29 @@ from __future__ import annotations
 
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 from pathlib import Path
 
 from tqdm import tqdm
 
-from blt_ros.cli.options import add_settings, add_topics, given_settings
+from blt_ros.cli.options import add_settings, add_thermal, add_topics, given_settings
 from blt_ros.detector import Detector
 from blt_ros.errors import InputError
-from blt_ros.frames.inputs import open_input
+from blt_ros.frames.bag_files import storage_files
+from blt_ros.frames.paired import open_paired
 from blt_ros.offline import fleet
 from blt_ros.offline.run import run as run_offline
 from blt_ros.outputs.formats import SUFFIXES, check_outputs
 from blt_ros.outputs.json_lines import json_line
 from blt_ros.outputs.writer import Processed
+from blt_ros.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT")
     add_topics(parser)
+    add_thermal(parser)
     where = parser.add_mutually_exclusive_group()
     where.add_argument(
         "-o",
@@ -54,21 +58,29 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    inputs = [path for path in arguments.inputs if path.exists()]
+    if arguments.thermal and len(inputs) > 1 and not all(map(storage_files, inputs)):
+        raise InputError("a thermal folder or video belongs to one input")
     if arguments.output_dir:
         return _each_apart(arguments)
     if arguments.ray or arguments.format:
         raise InputError("--ray and --format need --output-dir")
-    check_outputs(arguments.output, arguments.inputs, arguments.overwrite)
+    check_outputs(
+        arguments.output, [*arguments.inputs, *_thermal_path(arguments)], arguments.overwrite
+    )
+    settings = Settings.of(given_settings(arguments))
     recordings, unread = [], 0
     for path in arguments.inputs:
         try:
-            recordings.append(open_input(path, arguments.topic))
+            recordings.append(
+                open_paired(path, arguments.topic, arguments.thermal, settings.thermal_tolerance_ms)
+            )
         except (InputError, OSError) as error:
             print(f"blt: {error}", file=sys.stderr)
             unread += 1
     if not recordings:
         return 1
-    detector = Detector(**given_settings(arguments))
+    detector = Detector(**asdict(settings))
     total = sum(each.count or 0 for each in recordings) or None
     with tqdm(total=total, unit="frame", disable=None) as progress:
 
@@ -82,6 +94,10 @@ def run(arguments: Namespace) -> int:
     return int(bool(summary.problem or unread))
 
 
+def _thermal_path(arguments: Namespace) -> list[Path]:
+    return [Path(arguments.thermal)] if arguments.thermal else []
+
+
 def _each_apart(arguments: Namespace) -> int:
     settings, tasks = given_settings(arguments), []
     for source in {path.resolve(): None for path in arguments.inputs}:
@@ -89,7 +105,9 @@ def _each_apart(arguments: Namespace) -> int:
         outputs = [path for path in wanted if arguments.overwrite or not path.exists()]
         check_outputs(outputs, [source], arguments.overwrite)
         if outputs:
-            tasks.append(fleet.Task(source, tuple(outputs), tuple(arguments.topic)))
+            tasks.append(
+                fleet.Task(source, tuple(outputs), tuple(arguments.topic), arguments.thermal)
+            )
         else:
             print(f"blt: {source}: finished before, skipped", file=sys.stderr)
     if not tasks:

@@ -29,6 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="our .jsonl, COCO's .json or KAIST's .txt. Default: run the detector",
     )
     add("--images", type=Path, help="the folder of pictures or videos. Default: beside the labels")
+    add("--thermal", type=Path, help="a folder of thermal images, named like the colour ones")
     add("--include", default="", metavar="REGEX", help="score only the images whose name matches")
     add("--every", type=positive, default=1, metavar="N", help="score every Nth frame of a video")
     add(
@@ -49,7 +50,13 @@ def run(arguments: Namespace) -> int:
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{arguments.plot}: a plot ends in .png, .svg or .pdf")
         check_free(arguments.plot, arguments.overwrite)
-    labels = LabelSet(arguments.truth, arguments.images, arguments.include, every=arguments.every)
+    labels = LabelSet(
+        arguments.truth,
+        arguments.images,
+        arguments.include,
+        every=arguments.every,
+        thermal=arguments.thermal,
+    )
     if arguments.detections:
         truth = labels.read()
         seen = read_detections(arguments.detections, truth)

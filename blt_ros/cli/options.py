@@ -27,6 +27,11 @@ def add_topics(parser: ArgumentParser) -> None:
     parser.add_argument("--topic", action="append", default=[], help=text)
 
 
+def add_thermal(parser: ArgumentParser) -> None:
+    text = "a bag's thermal topic, a folder of thermal images named like the others, or a video"
+    parser.add_argument("--thermal", default="", metavar="TOPIC|PATH", help=text)
+
+
 def add_settings(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("detector settings")
     group.add_argument(

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from blt_ros.cli.options import add_thermal
 from blt_ros.errors import InputError
-from blt_ros.frames.inputs import open_input
+from blt_ros.frames.paired import open_paired
+from blt_ros.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("input", type=Path, metavar="INPUT")
     add("--topic", default="", help="the image topic of a bag that has several")
+    add_thermal(parser)
     pace = parser.add_mutually_exclusive_group()
     pace.add_argument("--rate", type=float, default=1.0, help="a multiple of the recorded rate")
     pace.add_argument(
@@ -33,7 +36,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if not arguments.rate > 0:
         raise InputError(f"--rate must be above 0, not {arguments.rate}")
-    recording = open_input(arguments.input, [arguments.topic] if arguments.topic else [])
+    topics = [arguments.topic] if arguments.topic else []
+    recording = open_paired(
+        arguments.input, topics, arguments.thermal, Settings.thermal_tolerance_ms
+    )
     from blt_ros.ros.process import prefer_shared_memory, ros_context
     from blt_ros.ros.replay import Player
 

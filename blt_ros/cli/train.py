@@ -1,29 +1,77 @@
 """Train a network on labelled images, and export it as ONNX."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import fields
 from pathlib import Path
 
-from blt_ros.cli.options import count
+from blt_ros.cli.options import count, positive
+from blt_ros.errors import InputError
+
+_NETWORK_OPTIONS = "backbone", "refinements", "suppression", "sensors"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--net", required=True, help="center-scale (first stage) or crop-resnet (second stage)")
-    add("--data", required=True, type=Path, help="a label file or folder, or a YAML recipe")
+    add(
+        "--net",
+        help="a first stage: center-scale, cascade-mv2. A second: crop-resnet, alfnet, lsfm. "
+        "Without it, --teacher adapts both shipped stages",
+    )
+    add("--data", required=True, type=Path, help="labels, footage for --teacher, or a YAML recipe")
     add("--steps", required=True, type=count, help="in all, those of a resumed run included")
     add("--output", required=True, type=Path, help="a folder; a checkpoint in it is resumed")
     add("--init", metavar="MODEL", help="start from a model that blt train wrote, or 'shipped'")
+    add("--init-thermal", metavar="MODEL", help="start a fusion's thermal branch from this one")
     add("--mine", metavar="MODEL", type=Path, help="dwell on this first stage's false proposals")
     add("--cache", type=Path, help="a folder for decoded pictures (default: OUTPUT/cache)")
     add("--seed", type=count, default=0)
     add("--threads", type=count, default=0, help="0 takes every core")
     add("--precision", choices=["int8", "float"], default="int8")
+    add("--mixup", action="store_true", help="blend half of the samples from two, labels in full")
+    add(
+        "--mean-teacher",
+        action=BooleanOptionalAction,
+        default=True,
+        help="export the running mean of the weights instead of the last ones. Default: on",
+    )
+    add = parser.add_argument_group(
+        "unlabelled footage: a bag, a video or a folder of images"
+    ).add_argument
+    add("--teacher", metavar="MODEL", type=Path, help="a detector that labels its whole frames")
+    add(
+        "--teacher-score",
+        type=float,
+        default=0.7,
+        help="from which a box is a person. Default: 0.7",
+    )
+    add("--teacher-frames", type=positive, default=500, help="to label at most. Default: 500")
+    add("--topic", help="the image topic of a bag that has several")
+    add = parser.add_argument_group(
+        "options of some networks; --init supplies its own"
+    ).add_argument
+    add("--sensors", help="colour, thermal, or both, fused early, halfway, late or by score")
+    add("--backbone", help="of alfnet and lsfm")
+    add("--refinements", type=count, help="steps of alfnet and cascade-mv2, 1 to 3. Default: 2")
+    add("--suppression", action=BooleanOptionalAction, help="lsfm's extra head. Default: off")
 
 
 def run(arguments: Namespace) -> int:
-    from blt_ros.training.run import Job, train
+    if not arguments.net and not arguments.teacher:
+        raise InputError("give --net, or --teacher to adapt both shipped stages")
+    if not 0 < arguments.teacher_score < 1:
+        raise InputError(f"--teacher-score must be between 0 and 1, not {arguments.teacher_score}")
+    from blt_ros.training.run import Job, adapt, train
+    from blt_ros.training.teacher import Teacher
 
-    job = Job(**{field.name: getattr(arguments, field.name) for field in fields(Job)})
-    print(f"wrote {train(job)}")
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    if arguments.teacher:
+        given["teacher"] = Teacher(
+            arguments.teacher, arguments.teacher_score, arguments.teacher_frames, arguments.threads
+        )
+    job = Job(
+        **{field.name: given[field.name] for field in fields(Job) if field.name in given},
+        options={name: given[name] for name in _NETWORK_OPTIONS if name in given},
+    )
+    for model in [train(job)] if job.net else adapt(job):
+        print(f"wrote {model}")
     return 0

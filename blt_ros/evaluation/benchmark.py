@@ -66,7 +66,7 @@ def _measure(
     figures: dict[str, Any] = {
         "frames": len(results),
         "runtime": "+".join(
-            sorted({each.session.runtime for each in detector.models if each.session})
+            sorted({each.session.runtime for each in detector.stages.models if each.session})
         ),
         "p50_ms": float(np.percentile(wall_ms, 50)),
         "p99_ms": float(np.percentile(wall_ms, 99)),

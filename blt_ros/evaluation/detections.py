@@ -19,6 +19,7 @@ from blt_ros.detector import Detector
 from blt_ros.errors import InputError, reading
 from blt_ros.evaluation.labels import LabelledImage, load_pictures
 from blt_ros.evaluation.labels.pictures import NameIndex
+from blt_ros.frames.files import read_thermal
 from blt_ros.outputs.json_lines import FORMAT_VERSION
 from blt_ros.pipeline.boxes import Array, Scored, as_boxes, from_xywh
 
@@ -47,7 +48,7 @@ def run_detector(detector: Detector, truth: list[LabelledImage]) -> list[Seen]:
     seen, sizes = [], set()
     for image, stored in zip(truth, pictures, strict=True):
         picture = as_labelled(image, stored)
-        each = _seen(detector, picture)
+        each = _seen(detector, picture, image)
         # A size's first frame includes compiling the model for it.
         seen.append(each if picture.shape in sizes else replace(each, total_ms=None))
         sizes.add(picture.shape)
@@ -62,13 +63,14 @@ def _run_with_tracks(detector: Detector, truth: list[LabelledImage]) -> list[See
         every = [replace(scored[max(scored)], frame=frame) for frame in range(max(scored) + 1)]
         camera = detector.for_another_camera()
         for image, picture in zip(every, load_pictures(every), strict=True):
-            result = _seen(camera, as_labelled(image, picture))
+            result = _seen(camera, as_labelled(image, picture), image)
             seen += [result] if image.frame in scored else []
     return seen
 
 
-def _seen(detector: Detector, picture: Array) -> Seen:
-    result = detector(picture)
+def _seen(detector: Detector, picture: Array, image: LabelledImage) -> Seen:
+    thermal = read_thermal(image.thermal_path) if image.thermal_path else None
+    result = detector(picture, thermal=thermal)
     mrois = None if detector.settings.full_frame else result.mrois
     return Seen(
         Scored(result.boxes, result.scores),

@@ -46,7 +46,9 @@ class FlopCounter:
 
     def __init__(self, detector: Detector) -> None:
         self._models = [
-            (m.path, m.session, Counter[Shapes]()) for m in detector.models if m.path and m.session
+            (m.path, m.session, Counter[Shapes]())
+            for m in detector.stages.models
+            if m.path and m.session
         ]
 
     def __enter__(self) -> None:

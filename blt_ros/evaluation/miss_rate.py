@@ -97,18 +97,18 @@ class Curve:
 def curve(
     truth: Sequence[LabelledImage], detections: Sequence[Scored], subset: Subset, fix_aspect: bool
 ) -> Curve:
-    matched = [_match(*pair, subset, fix_aspect) for pair in zip(truth, detections, strict=True)]
-    scores, hits = (np.concatenate(column) for column in zip(*matched, strict=True))
+    matched = [match(*pair, subset, fix_aspect) for pair in zip(truth, detections, strict=True)]
+    scores, people_hit = (np.concatenate(column) for column in zip(*matched, strict=True))
     images = np.repeat(np.arange(len(matched)), [len(each) for each, _ in matched])
     order = np.argsort(-scores, kind="stable")
     people = np.array([subset.required(image).sum() for image in truth])
-    return Curve(scores[order], hits[order], images[order], people)
+    return Curve(scores[order], people_hit[order] >= 0, images[order], people)
 
 
-def _match(
+def match(
     image: LabelledImage, found: Scored, subset: Subset, fix_aspect: bool
 ) -> tuple[Array, Array]:
-    """The scores of the detections that count, and which of them are hits."""
+    """The scores of the detections that count, and the required person whom each hit, or -1."""
     found = found.best_first()[:_MAX_DETECTIONS]
     tall, (shortest, tallest) = heights(found.boxes), subset.heights
     found = found[(tall >= shortest / subset.height_slack) & (tall < tallest * subset.height_slack)]
@@ -117,11 +117,11 @@ def _match(
         boxes = with_aspect(boxes)
         truth = np.where((image.kinds == Kind.PEDESTRIAN)[:, None], with_aspect(truth), truth)
     overlaps = ious(boxes, truth[required])
-    hits = np.zeros(len(found), bool)
+    hits = np.full(len(found), -1)
     for index in np.flatnonzero((overlaps >= _MIN_OVERLAP).any(axis=1)):
         best = overlaps[index].argmax()
         if overlaps[index, best] >= _MIN_OVERLAP:
-            hits[index] = True
+            hits[index] = best
             overlaps[:, best] = 0
-    counts = hits | ~(coverage(boxes, truth[~required]) >= _MIN_OVERLAP).any(axis=1)
+    counts = (hits >= 0) | ~(coverage(boxes, truth[~required]) >= _MIN_OVERLAP).any(axis=1)
     return found.scores[counts], hits[counts]

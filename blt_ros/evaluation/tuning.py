@@ -67,7 +67,7 @@ def tune(
 ) -> Trial:
     """Improves one setting at a time. Those in `given` stay as they are."""
     detector = Detector(**given)
-    min_score, cropping = detector.settings.min_score, detector.second_stage.cropping
+    min_score, cropping = detector.settings.min_score, detector.stages.second.cropping
     base = given | {"min_score": min_score * _DOUBT}
     reference, reference_ms = _run(Detector(**base | {"full_frame": True}), frames)
     people = sum(len(_confident(result, min_score)) for result in reference)
@@ -86,7 +86,7 @@ def tune(
         {
             "margin": cropping.margin,
             "target_height": int(cropping.target_height),
-            "packing": "canvas" if detector.second_stage.packed else "separate",
+            "packing": "canvas" if detector.stages.second.packed else "separate",
             "min_proposal_score": detector.settings.min_proposal_score,
         }
     )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import yaml
 from rosbags.typesys import Stores, get_typestore
@@ -15,14 +15,19 @@ from rosbags.typesys.store import Typestore
 from blt_ros.errors import InputError, reading
 from blt_ros.frames.bag_salvage import Stored, is_ros1
 from blt_ros.frames.bag_storage import DamagedError, Topic, count_messages, read_messages
-from blt_ros.frames.encodings import COMPRESSED_IMAGE, IMAGE, stamp_ns, to_bgr
+from blt_ros.frames.encodings import COMPRESSED_IMAGE, IMAGE, stamp_ns
 from blt_ros.frames.recording import CutShortError, Frame, Recording
+from blt_ros.pipeline.boxes import Array
+
+Convert = Callable[[Any], Array]
 
 
-def open_bag(path: Path, files: list[Path], asked: Sequence[str]) -> Recording:
+def open_bag(
+    path: Path, files: list[Path], asked: Sequence[str], convert: Convert, besides: str
+) -> Recording:
     counts, missing = _listed_in_metadata(path)
     counts = counts or sum(map(count_messages, files), Counter())
-    topics = _choose(path, counts, asked)
+    topics = _choose(path, counts, asked, besides)
 
     def frames() -> Iterator[Frame]:
         damage = [f"{name} is missing" for name in missing]
@@ -30,7 +35,7 @@ def open_bag(path: Path, files: list[Path], asked: Sequence[str]) -> Recording:
         for file in files:
             try:
                 for stored in read_messages(file, topics):
-                    yield _frame(str(path), seen[stored.topic], stored, is_ros1(file))
+                    yield _frame(str(path), seen[stored.topic], stored, is_ros1(file), convert)
                     seen[stored.topic] += 1
             except DamagedError as error:
                 damage.append(str(error))
@@ -58,7 +63,7 @@ def _listed_in_metadata(folder: Path) -> tuple[Counter[Topic], list[str]]:
     return +Counter(counts), [name for name in names if not (folder / name).exists()]
 
 
-def _choose(path: Path, counts: Counter[Topic], asked: Sequence[str]) -> list[Topic]:
+def _choose(path: Path, counts: Counter[Topic], asked: Sequence[str], besides: str) -> list[Topic]:
     if not counts:
         raise InputError(
             f"{path} holds no message that can be read: it is empty, damaged or no bag"
@@ -66,7 +71,7 @@ def _choose(path: Path, counts: Counter[Topic], asked: Sequence[str]) -> list[To
     images = {
         name.strip("/"): (name, kind)
         for name, kind in sorted(counts)
-        if kind in (IMAGE, COMPRESSED_IMAGE)
+        if kind in (IMAGE, COMPRESSED_IMAGE) and name != besides
     }
     if not images:
         raise InputError(
@@ -86,7 +91,7 @@ def _types(ros1: bool) -> Typestore:
     return get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
 
 
-def _frame(source: str, index: int, stored: Stored, ros1: bool) -> Frame:
+def _frame(source: str, index: int, stored: Stored, ros1: bool, convert: Convert) -> Frame:
     deserialize = _types(ros1).deserialize_ros1 if ros1 else _types(ros1).deserialize_cdr
     try:
         with reading(f"the message on {stored.topic}"):
@@ -94,7 +99,7 @@ def _frame(source: str, index: int, stored: Stored, ros1: bool) -> Frame:
     except InputError as error:
         return Frame(source, index, stored.time_ns, partial(_fail, error), stored.topic)
     header = message.header  # type: ignore[attr-defined]
-    decode = partial(to_bgr, message)
+    decode = partial(convert, message)
     return Frame(
         source,
         index,

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from blt_ros.errors import InputError
-from blt_ros.frames.files import decode_picture
+from blt_ros.frames.files import decode_picture, one_channel
 from blt_ros.frames.limits import check_size
 from blt_ros.pipeline.boxes import Array
 
@@ -47,6 +47,19 @@ _ENCODINGS = {
 
 def to_bgr(message: Any) -> Array:
     """The result may share the message's memory."""
+    return _converted(*_stored(message))
+
+
+def to_thermal(message: Any) -> Array:
+    """One channel, with all of its 8 or 16 bits."""
+    pixels, layout = _stored(message)
+    if layout != "mono":
+        pixels = _converted(pixels, layout)
+    return one_channel(pixels.astype(pixels.dtype.newbyteorder("="), copy=False))
+
+
+def _stored(message: Any) -> tuple[Array, str]:
+    """Rows x columns x channels, and their layout."""
     return _decompress(message) if hasattr(message, "format") else _unpack(message)
 
 
@@ -54,7 +67,7 @@ def stamp_ns(header: Any) -> int:
     return int(header.stamp.sec) * 10**9 + int(header.stamp.nanosec)
 
 
-def _unpack(message: Any) -> Array:
+def _unpack(message: Any) -> tuple[Array, str]:
     if message.encoding.lower() not in _ENCODINGS:
         raise InputError(f"encoding {message.encoding!r} is not a camera picture that we can read")
     layout, bits = _ENCODINGS[message.encoding.lower()]
@@ -71,7 +84,7 @@ def _unpack(message: Any) -> Array:
         raise InputError(f"{described} needs {rows * step} bytes, and {len(message.data)} came")
     dtype = np.dtype(f"{'>' if message.is_bigendian else '<'}u{depth}")
     strides = step, channels * depth, depth
-    return _converted(np.ndarray((rows, width, channels), dtype, message.data, 0, strides), layout)
+    return np.ndarray((rows, width, channels), dtype, message.data, 0, strides), layout
 
 
 def _converted(pixels: Array, layout: str) -> Array:
@@ -88,7 +101,7 @@ def _to_8_bits(pixels: Array) -> Array:
     return np.right_shift(pixels, max(used + used % 2 - 8, 0), out=narrow, casting="unsafe")
 
 
-def _decompress(message: Any) -> Array:
+def _decompress(message: Any) -> tuple[Array, str]:
     """`format` reads like "rgb8; jpeg compressed bgr8": before compression, codec, payload."""
     before, _, payload = message.format.lower().partition(";")
     if "compresseddepth" in payload:
@@ -98,7 +111,7 @@ def _decompress(message: Any) -> Array:
         raise InputError(f"format {message.format!r} holds {pixels.dtype}, not a camera picture")
     if pixels.ndim == 2:
         original = _ENCODINGS.get(before.strip(), ("mono", 8))[0]
-        return _converted(pixels[..., None], original if original.startswith("bayer") else "mono")
+        return pixels[..., None], original if original.startswith("bayer") else "mono"
     # As compressed_image_transport reads it: colour whose payload is not called bgr is rgb.
     swapped = re.match("rgb|bgr", before) and payload and "compressed bgr" not in payload
-    return _converted(pixels, ("rgb" if swapped else "bgr") + "a" * (pixels.shape[2] == 4))
+    return pixels, ("rgb" if swapped else "bgr") + "a" * (pixels.shape[2] == 4)

@@ -21,6 +21,7 @@ IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".p
 VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpeg", ".ts"}
 
 _JPEG_END = b"\xff\xd9"
+_GREY_SPREAD = 6  # between the channels; compression leaves a little
 
 
 def natural_order(path: Path) -> list[str]:
@@ -61,6 +62,19 @@ def decode_picture(data: Any, name: object, flags: int = cv2.IMREAD_COLOR) -> Ar
 
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
     return decode_picture(path.read_bytes(), path, flags)
+
+
+def one_channel(thermal: Array, name: object = "the frame") -> Array:
+    """Thermal is often saved as three equal channels. False colour cannot be read back."""
+    if thermal.dtype.kind != "u" or thermal.dtype.itemsize > 2:
+        raise InputError(f"{name} holds {thermal.dtype}, and thermal must be 8-bit or 16-bit")
+    if thermal.ndim == 3 and np.ptp(thermal[::16, ::16, :3], axis=2).mean() > _GREY_SPREAD:
+        raise InputError(f"{name} is in colour, and thermal must be grey with hot as white")
+    return thermal if thermal.ndim == 2 else np.ascontiguousarray(thermal[..., 0])
+
+
+def read_thermal(path: Path) -> Array:
+    return one_channel(read_image(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR), path)
 
 
 def read_video_frames(path: Path, indices: list[int]) -> Iterator[Array]:

@@ -7,10 +7,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from blt_ros.errors import InputError
-from blt_ros.pipeline.boxes import Array
+from blt_ros.frames.pairing import Decode, PairDecoder, Pictures
 
 _READ_AHEAD = 3
 
@@ -24,11 +25,13 @@ class Frame:
     source: str
     index: int  # within its recording and topic
     stamp_ns: int
-    decode: Callable[[], Array]
+    decode: Decode
     topic: str = ""
     frame_id: str = "camera"
     recorded_ns: int | None = None  # when a bag received it
     message: Any = None  # as a bag holds it
+    thermal: Frame | None = None
+    has_colour: bool = True  # if not, `decode` says so
 
     @property
     def time_ns(self) -> int:
@@ -41,12 +44,14 @@ class Recording:
     frames: Callable[[], Iterator[Frame]]
     count: int | None  # None where only reading all of it would tell
     topics: tuple[str, ...] = ("",)
+    files: tuple[Path, ...] = ()  # of a folder of images
+    has_thermal: bool = False
 
 
 @dataclass(frozen=True)
 class Decoded:
     frame: Frame
-    bgr: Array | None
+    pictures: Pictures | None
     error: str
     decode_ms: float
 
@@ -54,18 +59,19 @@ class Decoded:
 def decoded_ahead(frames: Iterable[Frame]) -> Iterator[Decoded]:
     """Read and decode on another thread, a few frames ahead of the caller."""
     remaining = iter(frames)
+    decode = PairDecoder()
 
     def decode_next() -> Decoded | None:
         started = time.perf_counter()
         frame = next(remaining, None)
         if frame is None:
             return None
-        bgr, error = None, ""
+        pictures, error = None, ""
         try:
-            bgr = frame.decode()
-        except (InputError, OSError) as cause:
+            pictures = decode(frame.decode, frame.thermal.decode if frame.thermal else None)
+        except InputError as cause:
             error = str(cause)
-        return Decoded(frame, bgr, error, (time.perf_counter() - started) * 1e3)
+        return Decoded(frame, pictures, error, (time.perf_counter() - started) * 1e3)
 
     with ThreadPoolExecutor(1) as reader:
         pending = deque(reader.submit(decode_next) for _ in range(_READ_AHEAD))

@@ -20,7 +20,7 @@ def padded(picture: Array, size_wh: Shape, fill: int = 0, corner: Shape = (0, 0)
     if not any((left, top, right, bottom)):
         return np.ascontiguousarray(picture)
     return cv2.copyMakeBorder(
-        picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=[fill] * 3
+        picture, top, bottom, left, right, cv2.BORDER_CONSTANT, value=[fill] * 4
     )
 
 

@@ -11,9 +11,9 @@ import numpy as np
 
 from blt_ros.errors import InputError
 from blt_ros.inference.borrowed import recognise
-from blt_ros.inference.center_scale import CenterScaleModel
 from blt_ros.inference.feeding import GREY
 from blt_ros.inference.model_file import describe, load_onnx, metadata
+from blt_ros.inference.own import DECODERS, OwnModel
 from blt_ros.inference.runtimes import Session, Target
 from blt_ros.pipeline.boxes import Array, Scored, as_boxes
 from blt_ros.pipeline.canvas import Shape, canvas_shapes
@@ -37,6 +37,7 @@ class _Habits:
 
 _HABITS = {
     "center-scale": _Habits(0.15, 66, "canvas", max_zoom=1.4),
+    "anchors": _Habits(0.15, 80, "canvas", max_zoom=1.4),
     "ultralytics": _Habits(0.5, 96, "canvas"),
     "yolox": _Habits(0.3, 96, "canvas"),
     "detr": _Habits(0.5, 192, "separate"),
@@ -54,6 +55,7 @@ class Model:
     size_wh: Shape | None = None  # of an input that is fixed
     trained_heights: tuple[float, float] | None = None
     size_multiple: int = 32
+    reads_thermal: bool = False
 
     def on_frames(self) -> Stage:
         return (
@@ -61,7 +63,7 @@ class Model:
         )
 
     def on_crops(self, settings: Settings) -> SecondStage:
-        habits, ours = _HABITS[self.family], self.family == "center-scale"
+        habits, ours = _HABITS[self.family], self.family in DECODERS
         margin = settings.margin or habits.margin
         target_height = settings.target_height or habits.target_height
         crop_height = target_height * (1 + 2 * margin)
@@ -86,9 +88,10 @@ def open_model(source: str | Path | UserDetector, settings: Settings, few_shapes
     target = Target(settings.device, settings.runtime, settings.threads)
     session = target.open(path, graph, few_shapes)
     if description:
-        detect = CenterScaleModel(session, description)
+        detect = OwnModel(session, description)
         heights, multiple = description.heights, description.size_multiple
-        return Model(description.family, detect, path, session, None, heights, multiple)
+        thermal = description.sensors != "colour"
+        return Model(description.family, detect, path, session, None, heights, multiple, thermal)
     notes = metadata(graph) if graph else {}
     borrowed = recognise(session, path, notes, settings.family, settings.person_class)
     return Model(borrowed.family, borrowed, path, session, borrowed.size_wh)

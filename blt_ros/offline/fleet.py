@@ -13,7 +13,7 @@ from typing import Any
 
 from blt_ros.detector import Detector
 from blt_ros.errors import InputError
-from blt_ros.frames.inputs import open_input
+from blt_ros.frames.paired import open_paired
 from blt_ros.offline.run import run
 from blt_ros.settings import with_absolute_paths
 
@@ -26,6 +26,7 @@ class Task:
     source: Path
     outputs: tuple[Path, ...]
     topics: tuple[str, ...]
+    thermal: str = ""
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,10 @@ def _detector(settings_json: str) -> Detector:
 
 def _perform(task: Task, settings_json: str) -> Report:
     try:
-        recording = open_input(task.source, task.topics)
-        summary = run(_detector(settings_json), [recording], task.outputs)
+        detector = _detector(settings_json)
+        tolerance_ms = detector.settings.thermal_tolerance_ms
+        recording = open_paired(task.source, task.topics, task.thermal, tolerance_ms)
+        summary = run(detector, [recording], task.outputs)
     except (InputError, OSError) as error:
         return Report(task, str(error), succeeded=False)
     return Report(task, summary.problem or str(summary), succeeded=not summary.problem)

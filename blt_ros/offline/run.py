@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,7 @@ class Summary:
     failed: int = 0
     detections: int = 0
     first_cause: str = ""
+    one_sensor: Counter[str] = field(default_factory=Counter)  # frames, by what they lacked
     damage: list[str] = field(default_factory=list)
 
     @property
@@ -33,21 +35,24 @@ class Summary:
 
     def __str__(self) -> str:
         failed = f", {self.failed} failed (first: {self.first_cause})" if self.failed else ""
-        return f"{self.frames} frames, {self.detections} detections{failed}"
+        lacks = "".join(f", {count} {lack}" for lack, count in self.one_sensor.most_common(3))
+        return f"{self.frames} frames, {self.detections} detections{failed}{lacks}"
 
 
 def detect_all(detector: Detector, recording: Recording) -> Iterator[Processed]:
     cameras = {topic: detector.for_another_camera() for topic in recording.topics}
     for decoded in decoded_ahead(recording.frames()):
         frame = decoded.frame
-        if decoded.bgr is None:
+        if decoded.pictures is None:
             yield Processed(frame, None, Outcome(Status.BROKEN, decoded.error))
         else:
-            result = cameras[frame.topic](decoded.bgr, frame.stamp_ns)
+            bgr, thermal, trouble = decoded.pictures
+            result = cameras[frame.topic](bgr, frame.stamp_ns, thermal=thermal)
             # Decoding overlapped the frame before, so it is booked without counting to a budget.
-            result.timing_ms["decode"] = decoded.decode_ms
+            result.timing_ms["decode"] += decoded.decode_ms
             result.timing_ms["total"] += decoded.decode_ms
-            yield Processed(frame, decoded.bgr, Outcome.of(result))
+            outcome = Outcome.of(result, recording.has_thermal, trouble)
+            yield Processed(frame, result.picture(bgr), outcome)
 
 
 def run(
@@ -84,8 +89,9 @@ def _with_damage_noted(
             summary.detections += len(found.boxes) if found else 0
             summary.failed += found is None
             summary.first_cause = summary.first_cause or processed.outcome.detail
+            summary.one_sensor.update(filter(None, [processed.outcome.lack]))
             yield processed
     except CutShortError as error:
         summary.damage.append(str(error))
-        lost = replace(last, index=last.index + 1)
+        lost = replace(last, index=last.index + 1, thermal=None)
         yield Processed(lost, None, Outcome(Status.BROKEN, str(error)))

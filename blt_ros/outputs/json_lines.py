@@ -29,6 +29,7 @@ def json_line(processed: Processed) -> str:
         "processed_share": round(result.processed_share, 5),
         "resolution": result.resolution,
         "dropped_proposals": result.dropped_proposals,
+        "sensors": result.sensors,
     }
     return json.dumps(record)
 

@@ -25,12 +25,16 @@ class Outcome:
     status: Status
     detail: str = ""
     result: Result | None = None
+    lack: str = ""  # which of two sensors it had to do without
 
     @classmethod
-    def of(cls, result: Result) -> Outcome:
+    def of(cls, result: Result, has_thermal: bool = False, trouble: str = "") -> Outcome:
         if result.blank:
             return cls(Status.BLANK, "the frame is blank: is the camera covered or dead?", result)
-        return cls(Status.OK, "", result)
+        if not has_thermal or len(result.sensors) > 1:
+            return cls(Status.OK, "", result)
+        lack = f"on {result.sensors[0]} alone" + f" ({trouble})" * bool(trouble)
+        return cls(Status.OK, "", result, lack)
 
     @property
     def detections(self) -> Result | None:

@@ -26,6 +26,12 @@ class Result:
     dropped_proposals: int = 0  # that the second stage had no time for
     ids: Array | None = None  # with tracking; -1 for a detection that has no track yet
     blank: bool = False  # the frame shows nothing at all, so "nobody" cannot be trusted
+    sensors: tuple[str, ...] = ("colour",)  # that showed something, of colour and thermal
+    thermal: Array | None = None  # without colour: the 8-bit picture that the boxes refer to
+
+    def picture(self, bgr: Array | None) -> Array | None:
+        """What to draw the boxes on."""
+        return bgr if self.thermal is None else np.dstack([self.thermal] * 3)
 
 
 class Stopwatch:

@@ -34,7 +34,8 @@ def is_blank(frame: Array) -> bool:
     if frame.shape[:2] == (1, 1):  # which OpenCV 4.5 cannot resize
         return True
     samples = cv2.resize(frame, (256, 144), interpolation=cv2.INTER_NEAREST)
-    grey = cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY).astype(np.float32)
+    grey = cv2.cvtColor(samples, cv2.COLOR_BGR2GRAY) if samples.ndim == 3 else samples
+    grey = grey.astype(np.float32)
     noise = cv2.absdiff(grey[1:], grey[:-1]).mean()
     blocks = cv2.resize(grey, (32, 18), interpolation=cv2.INTER_AREA)
     detail = blocks[1:-1, 1:-1] - cv2.blur(blocks, (3, 3))[1:-1, 1:-1]

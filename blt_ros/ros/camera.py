@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
 from rclpy.qos_overriding_options import QoSOverridingOptions
+from std_msgs.msg import Header
 
 from blt_ros.detector import Detector
 from blt_ros.errors import InputError
-from blt_ros.frames.encodings import IMAGE, stamp_ns, to_bgr
+from blt_ros.frames.encodings import IMAGE, stamp_ns, to_bgr, to_thermal
+from blt_ros.frames.pairing import PairDecoder
 from blt_ros.outputs import messages
 from blt_ros.outputs.drawing import annotated
 from blt_ros.pipeline.boxes import Array
@@ -27,7 +30,8 @@ _LOG_PERIOD_S = 10.0
 
 @dataclass(frozen=True)
 class Arrival:
-    message: Any
+    colour: Any  # either may be None
+    thermal: Any
     age_s: float
 
 
@@ -35,7 +39,13 @@ class Camera:
     def __init__(self, node: Node, name: str, detector: Detector, settings: NodeSettings) -> None:
         self.name, self.detector, self.settings = name, detector, settings
         self._node = node
-        self._judge = StreamJudge()
+        self._judge, self._decode = StreamJudge(), PairDecoder()
+        self._colour_frame_id = ""
+        thermal = self.topic("thermal")
+        remapped = node.resolve_topic_name(thermal) != node.resolve_topic_name(
+            thermal, only_expand=True
+        )
+        self.has_thermal = remapped or bool(detector.settings.thermal_homography)
         self._logged_at: dict[object, float] = {}
         self.tally = Tally(time.monotonic())
         outputs = {
@@ -56,34 +66,43 @@ class Camera:
     def topic(self, name: str) -> str:
         return f"{self.name}/{name}" if self.name else name
 
-    def age_s(self, message: Any) -> float:
-        return age_s(self._node.get_clock().now().nanoseconds, stamp_ns(message.header))
+    def age_s(self, header: Any) -> float:
+        return age_s(self._node.get_clock().now().nanoseconds, stamp_ns(header))
+
+    def header(self, arrival: Arrival) -> Any:
+        """Boxes stay in the colour camera's pixels and frame while it is missing."""
+        if arrival.colour:
+            self._colour_frame_id = arrival.colour.header.frame_id
+            return arrival.colour.header
+        header = arrival.thermal.header
+        return Header(stamp=header.stamp, frame_id=self._colour_frame_id or header.frame_id)
 
     def process(self, arrival: Arrival) -> None:
-        message, header = arrival.message, arrival.message.header
-        bgr, outcome = self._detect(message)
+        message, header = arrival.colour or arrival.thermal, self.header(arrival)
+        bgr, outcome = self._detect(arrival, stamp_ns(header))
         if found := outcome.detections:
             array = messages.detection_array(message_type, header, found, self.settings.class_id)
             self._publishers["detections"].publish(array)
             if self.settings.autoware:
                 self._publishers["rois"].publish(autoware.rois(header, found))
-        age_ms, now = self.age_s(message) * 1e3, time.monotonic()
-        data = np.frombuffer(message.data, np.uint8)
-        outcome = self._judge.judge(
-            outcome, data, stamp_ns(header), arrival.age_s, now, self.settings
-        )
+        age_ms, now = self.age_s(header) * 1e3, time.monotonic()
+        outcome = self._judge.judge(outcome, message, arrival.age_s, now, self.settings)
         self.report(header, outcome, age_ms, self.tally.finished(outcome, age_ms, now))
         if bgr is not None and self._publishers["debug_image"].get_subscription_count():
             self._publishers["debug_image"].publish(
                 image_message(header, annotated(bgr, outcome.result))
             )
 
-    def _detect(self, message: Any) -> tuple[Array | None, Outcome]:
+    def _detect(self, arrival: Arrival, stamp: int) -> tuple[Array | None, Outcome]:
         started = time.perf_counter()
         try:
-            bgr = to_bgr(message)
+            bgr, thermal, trouble = self._decode(
+                arrival.colour and partial(to_bgr, arrival.colour),
+                arrival.thermal and partial(to_thermal, arrival.thermal),
+            )
             decode_ms = (time.perf_counter() - started) * 1e3
-            return bgr, Outcome.of(self.detector(bgr, stamp_ns(message.header), decode_ms))
+            result = self.detector(bgr, stamp, decode_ms, thermal)
+            return result.picture(bgr), Outcome.of(result, self.has_thermal, trouble)
         except InputError as error:
             return None, Outcome(Status.BROKEN, str(error))
         except Exception as error:  # one frame's failure must not end the worker

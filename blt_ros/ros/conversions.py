@@ -22,13 +22,20 @@ def message_type(name: str) -> Any:
 def byte_field(data: Array) -> array[int]:
     """rclpy takes an `array` as it is, and checks anything else byte by byte."""
     field = array("B")
-    field.frombytes(np.ascontiguousarray(data).reshape(-1).data)
+    field.frombytes(np.ascontiguousarray(data).reshape(-1).view(np.uint8).data)
     return field
 
 
-def image_message(header: Any, bgr: Array) -> Image:
-    height, width = bgr.shape[:2]
-    data = byte_field(bgr)
+def image_message(header: Any, picture: Array) -> Image:
+    """From BGR, or from one channel of 8 or 16 bits."""
+    height, width = picture.shape[:2]
+    encoding = "bgr8" if picture.ndim == 3 else f"mono{8 * picture.itemsize}"
+    data = byte_field(picture)
     return Image(
-        header=header, height=height, width=width, encoding="bgr8", step=3 * width, data=data
+        header=header,
+        height=height,
+        width=width,
+        encoding=encoding,
+        step=len(data) // height,
+        data=data,
     )

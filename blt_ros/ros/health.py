@@ -7,9 +7,11 @@ import threading
 from collections import Counter, deque
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
+from blt_ros.frames import encodings
 from blt_ros.pipeline.boxes import Array
 from blt_ros.pipeline.outcome import Outcome, Status
 from blt_ros.pipeline.result import STAGES
@@ -46,12 +48,12 @@ class StreamJudge:
     def judge(
         self,
         outcome: Outcome,
-        data: Array,
-        stamp_ns: int,
+        message: Any,
         arrival_age_s: float,
         now: float,
         limits: NodeSettings,
     ) -> Outcome:
+        data, stamp_ns = np.frombuffer(message.data, np.uint8), encodings.stamp_ns(message.header)
         # A sample settles nearly every comparison without reading the whole frame.
         same = np.array_equal(data[::4099], self._data[::4099]) and np.array_equal(data, self._data)
         self._same_frames = self._same_frames + 1 if same else 0
@@ -144,6 +146,12 @@ class Tally:
         if dropped := sum(each.dropped_frames for each in records):
             return Level.WARN, f"{dropped} frames were dropped in the last {_WINDOW_S:g} s"
         return Level.OK, "detecting"
+
+    def lack(self, now: float) -> str:
+        """Empty unless recent frames had to do without colour or thermal."""
+        records = self._window(now)
+        lacks = [each.outcome.lack for each in records if each.outcome.lack]
+        return f"{len(lacks)} of the last {len(records)} frames ran {lacks[-1]}" if lacks else ""
 
     def stream_figures(self, now: float) -> dict[str, str]:
         records = self._window(now)

@@ -72,11 +72,11 @@ class DetectorNode(LifecycleNode):  # type: ignore[misc]
     def on_configure(self, state: Any) -> TransitionCallbackReturn:
         try:
             detector = Detector(**self._detector_settings)
-            detector.warm_up()
             for name, mask in self._masks.items():
                 self._cameras.append(
                     Camera(self, name, detector.for_another_camera(mask), self.settings)
                 )
+            detector.warm_up(thermal=any(camera.has_thermal for camera in self._cameras))
         except Exception as error:  # rclpy would swallow it without a word
             cause = missing_package(error) if isinstance(error, ModuleNotFoundError) else str(error)
             self.get_logger().fatal(cause)

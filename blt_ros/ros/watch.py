@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import time
 from functools import partial
-from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from blt_ros.pipeline.outcome import Outcome, Status
 from blt_ros.ros.camera import Arrival, Camera
+from blt_ros.ros.feed import Feed
 from blt_ros.ros.health import Level, Tally
-from blt_ros.ros.subscription import FollowingSubscription
 from blt_ros.ros.turns import Turns
 
 _STOP_PATIENCE_S = 3.0
@@ -40,33 +39,29 @@ class Watch:
         self._node = node
         self._turns: Turns[Camera, Arrival] = Turns(Camera.process)
         self._reported_stuck: float | None = None
-        self._subscriptions = {}
+        self._feeds = {}
         for camera in cameras:
             camera.tally = Tally(time.monotonic())
-            self._subscriptions[camera] = FollowingSubscription(
-                node, camera.topic("image"), partial(self._receive, camera), camera.tally.dropped
-            )
-
-    def _receive(self, camera: Camera, message: Any) -> None:
-        camera.tally.arrived(time.monotonic())
-        if self._turns.offer(camera, Arrival(message, camera.age_s(message))):
-            camera.tally.dropped(1)
+            self._feeds[camera] = Feed(node, camera, partial(self._turns.offer, camera))
 
     def follow_publishers(self) -> None:
-        for subscription in self._subscriptions.values():
-            subscription.follow()
+        for feed in self._feeds.values():
+            feed.follow()
 
     def diagnose(self) -> list[DiagnosticStatus]:
         now, statuses = time.monotonic(), []
         stuck = self._stuck(now)
-        for camera, subscription in self._subscriptions.items():
+        for camera, feed in self._feeds.items():
             level, text = camera.tally.condition(now)
             if stuck:
                 level, text = Level.ERROR, stuck
             elif now - camera.tally.last_arrival > camera.settings.quiet_after_s:
-                level, text = Level.ERROR, f"no frames: {subscription.why_silent()}"
+                level, text = Level.ERROR, f"no frames: {feed.colour.why_silent()}"
                 camera.log_now_and_then(text, text)
-            part, topic = f"{camera.name} ".lstrip(), subscription.topic
+            elif level < Level.ERROR and (lack := camera.tally.lack(now)):
+                level, text = Level.WARN, f"{lack}: {feed.why_unpaired(now)}"
+                camera.log_now_and_then("lack", text)
+            part, topic = f"{camera.name} ".lstrip(), feed.colour.topic
             statuses += [
                 diagnostic(
                     self._node,
@@ -97,11 +92,11 @@ class Watch:
         text = f"the detector is stuck: one frame has taken {now - began:.0f} s"
         if self._reported_stuck != began:
             self._reported_stuck = began
-            age_ms = camera.age_s(arrival.message) * 1e3
-            camera.report(arrival.message.header, Outcome(Status.STUCK, text), age_ms)
+            header = camera.header(arrival)
+            camera.report(header, Outcome(Status.STUCK, text), camera.age_s(header) * 1e3)
         return text
 
     def close(self) -> None:
-        for subscription in self._subscriptions.values():
-            subscription.close()
+        for feed in self._feeds.values():
+            feed.close()
         self._turns.stop(_STOP_PATIENCE_S)

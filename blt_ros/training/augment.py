@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from blt_ros.pipeline.boxes import Array
+from blt_ros.pipeline.thermal import stacked
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 _NOISE_SIDE = 1024
@@ -20,6 +21,25 @@ def vary_camera(tile: Array, rng: np.random.Generator) -> Array:
         encoded = cv2.imencode(".jpg", tile, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(20, 80))])
         tile = np.asarray(cv2.imdecode(encoded[1], cv2.IMREAD_COLOR))
     return tile
+
+
+def with_channels(picture: Array, channels: int) -> Array:
+    """Leave thermal out, or add it as black."""
+    if picture.shape[2] < channels:
+        return stacked(picture, np.zeros(picture.shape[:2], np.uint8))
+    return np.ascontiguousarray(picture[..., :channels])
+
+
+def vary_thermal(tile: Array, rng: np.random.Generator) -> Array:
+    """Thermal cameras differ most in sharpness and gain, and are never aligned exactly."""
+    shift = np.column_stack([np.eye(2), rng.normal(0, 0.8, 2)])
+    tile = cv2.warpAffine(tile, shift, tile.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
+    if rng.random() < 0.35:
+        tile = cv2.GaussianBlur(tile, (0, 0), rng.uniform(0.5, 2))
+    floor = rng.uniform(0, 0.45) if rng.random() < 0.4 else 0
+    curve = _LEVELS ** np.exp(rng.normal(0, 0.3)) * rng.uniform(0.45, 1.2) * (1 - floor) + floor
+    tile = cv2.LUT(tile, np.clip(curve * 255 + 0.5, 0, 255).astype(np.uint8))
+    return _add_noise(tile, rng) if rng.random() < 0.3 else tile
 
 
 def _vary_sharpness(tile: Array, rng: np.random.Generator) -> Array:
@@ -52,6 +72,7 @@ def _add_noise(tile: Array, rng: np.random.Generator) -> Array:
     height, width = tile.shape[:2]
     top, left = rng.integers(_NOISE_SIDE - height), rng.integers(_NOISE_SIDE - width)
     noise = _NOISE[top : top + height, left : left + width]
+    noise = noise if tile.ndim == 3 else noise[..., 0]
     return cv2.addWeighted(tile, 1.0, noise, rng.uniform(1, 6), 0.0, dtype=cv2.CV_8U)
 
 

@@ -1,4 +1,4 @@
-"""Targets and loss of the centre-and-scale head, which both default networks end in.
+"""Targets and loss of the centre-and-scale head.
 
 Each cell predicts a score, the offset of the centre in cells, and the log width and height.
 """
@@ -10,73 +10,71 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from blt_ros.inference.center_scale import REFERENCE_HEIGHT, STRIDE
-from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT, Array, areas
-from blt_ros.training.samples import Framing, Tile
+from blt_ros.inference.center_scale import REFERENCE_HEIGHT
+from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT, Array
+from blt_ros.training.samples import Framing, People, Tile, people_on
 
 _BOX, _SCORE_WEIGHT, _BOX_WEIGHT, _CORE, _REAL_WIDTH = slice(0, 4), 4, 5, 6, 7
-_CELLS_PER_PERSON = 4  # every person weighs this many background cells, whatever their size
+_PERSON_AREA = 256  # every person weighs as much as this many pixels of background
 _RING = 1.8  # out to this many core radii, cells learn the box and are free to report it
 
 
-def encode(tiles: list[Tile], framing: Framing) -> Array:
-    width, height = framing.canvas_wh
-    targets = np.zeros((8, height // STRIDE, width // STRIDE), np.float32)
+def _encode(people: People, shape: tuple[int, ...], stride: int) -> Array:
+    targets = np.zeros((8, *shape), np.float32)
     targets[_SCORE_WEIGHT] = 1
-    nearest = np.full(targets.shape[1:], np.inf)
-    shortest, tallest = framing.learned_heights
-    people = []
-    for tile in tiles:
-        seen = np.clip(tile.boxes, np.tile(tile.rect[:2], 2), np.tile(tile.rect[2:], 2))
-        shares = areas(seen) / np.maximum(areas(tile.boxes), 1e-6)
-        for index in np.flatnonzero(shares > 0):
-            box, part, share = tile.boxes[index], seen[index], shares[index]
-            tall = box[3] - box[1]
-            if not tile.learnable[index] or tall < shortest:
-                targets[_SCORE_WEIGHT][_cells(part)] = 0
-            elif share >= 0.15 and tall <= 2 * tallest:
-                people.append((box, part, tile.real_widths, share >= 0.45 and tall <= tallest))
-    for person in people:
-        _mark_person(targets, nearest, *person)
+    for box in people.ignored:
+        targets[_SCORE_WEIGHT][_cells(box, stride)] = 0
+    nearest = np.full(shape, np.inf)
+    for index in range(len(people.boxes)):
+        _mark_person(targets, nearest, stride, people, index)
     return targets
 
 
-def _cells(box: Array) -> tuple[slice, slice]:
-    left, top, right, bottom = (max(int(side / STRIDE), 0) for side in box.tolist())
+def _cells(box: Array, stride: int) -> tuple[slice, slice]:
+    left, top, right, bottom = (max(int(side / stride), 0) for side in box.tolist())
     return slice(top, bottom + 1), slice(left, right + 1)
 
 
-def _mark_person(
-    targets: Array, nearest: Array, box: Array, part: Array, real_width: bool, required: bool
-) -> None:
-    """Someone mostly cut off or too tall is not `required`, but any box on them must be right."""
+def _mark_person(targets: Array, nearest: Array, stride: int, people: People, index: int) -> None:
+    box, part, required = people.boxes[index], people.parts[index], people.required[index]
     centre, size = (part[:2] + part[2:]) / 2, part[2:] - part[:2]
-    radius = np.maximum(size * [0.25, 0.13], 0.55 * STRIDE)
-    rows, columns = _cells(np.concatenate([centre - _RING * radius, centre + _RING * radius]))
-    ys = (np.arange(nearest.shape[0])[rows, None] + 0.5) * STRIDE
-    xs = (np.arange(nearest.shape[1])[None, columns] + 0.5) * STRIDE
+    radius = np.maximum(size * [0.25, 0.13], 0.55 * stride)
+    rows, columns = _cells(
+        np.concatenate([centre - _RING * radius, centre + _RING * radius]), stride
+    )
+    ys = (np.arange(nearest.shape[0])[rows, None] + 0.5) * stride
+    xs = (np.arange(nearest.shape[1])[None, columns] + 0.5) * stride
     distance = np.maximum(abs(xs - centre[0]) / radius[0], abs(ys - centre[1]) / radius[1])
     mine = (distance <= _RING) & (distance < nearest[rows, columns])
     core = distance <= 1
-    weight = _CELLS_PER_PERSON / max(int(core.sum()), 2)
+    weight = _PERSON_AREA / stride**2 / max(int(core.sum()), 2)
     values = np.empty((8, *distance.shape), np.float32)
-    values[0] = ((box[0] + box[2]) / 2 - xs) / STRIDE
-    values[1] = ((box[1] + box[3]) / 2 - ys) / STRIDE
+    values[0] = ((box[0] + box[2]) / 2 - xs) / stride
+    values[1] = ((box[1] + box[3]) / 2 - ys) / stride
     values[2:4] = np.log(np.maximum(box[2:] - box[:2], 1) / REFERENCE_HEIGHT)[:, None, None]
     values[_SCORE_WEIGHT] = weight
     values[_BOX_WEIGHT] = np.where(core & required, weight, 0.25 * weight)
     values[_CORE] = core & required
-    values[_REAL_WIDTH] = real_width
+    values[_REAL_WIDTH] = people.real_widths[index]
     np.copyto(targets[:, rows, columns], values, where=mine)
     np.copyto(nearest[rows, columns], distance, where=mine)
 
 
-def loss(outputs: Tensor, targets: Tensor) -> Tensor:
+def loss(outputs: Tensor, canvases: list[list[Tile]], framing: Framing) -> tuple[Tensor, Array]:
+    """The loss, and each canvas's scores on its background."""
+    shape, stride = outputs.shape[2:], framing.canvas_wh[1] // outputs.shape[2]
+    targets = np.stack([_encode(people_on(tiles, framing), shape, stride) for tiles in canvases])
+    background = (targets[:, _SCORE_WEIGHT] > 0) & (targets[:, _BOX_WEIGHT] == 0)
+    scores = outputs[:, 0].detach().float().sigmoid().cpu().numpy()
+    return _loss(outputs, torch.from_numpy(targets).to(outputs.device), stride), scores * background
+
+
+def _loss(outputs: Tensor, targets: Tensor, stride: int) -> Tensor:
     """Quality focal loss on the scores, and L1 relative to the person's size on the boxes."""
     outputs, targets = outputs.float().permute(0, 2, 3, 1), targets.permute(0, 2, 3, 1)
     on_person = targets[..., _BOX_WEIGHT] > 0
     predicted, wanted = outputs[on_person], targets[on_person]
-    cells_tall = wanted[:, 3:4].exp() * REFERENCE_HEIGHT / STRIDE
+    cells_tall = wanted[:, 3:4].exp() * REFERENCE_HEIGHT / stride
     error = predicted[:, 1:] - wanted[:, _BOX]
     shift = error[:, :2] / cells_tall
     box_loss = (
@@ -93,20 +91,9 @@ def loss(outputs: Tensor, targets: Tensor) -> Tensor:
     logits = outputs[..., 0]
     score_loss = functional.binary_cross_entropy_with_logits(logits, goal, reduction="none")
     score_loss = score_loss * (logits.sigmoid() - goal) ** 2 * targets[..., _SCORE_WEIGHT]
-    people = (wanted[:, _SCORE_WEIGHT] * wanted[:, _CORE]).sum().clamp(min=8 * _CELLS_PER_PERSON)
+    people = (wanted[:, _SCORE_WEIGHT] * wanted[:, _CORE]).sum()
+    people = people.clamp(min=8 * _PERSON_AREA / stride**2)
     return (score_loss.sum() + 0.5 * (box_loss * wanted[:, _BOX_WEIGHT]).sum()) / people
-
-
-def false_alarms(outputs: Tensor, targets: Tensor, tiles: list[list[Tile]]) -> list[float]:
-    """The highest score on the background of each tile."""
-    background = (targets[:, _SCORE_WEIGHT] > 0) & (targets[:, _BOX_WEIGHT] == 0)
-    scores = (outputs[:, 0].detach().float().sigmoid().cpu() * background).numpy()
-    inset = np.array([1, 1, -1, -1]) * STRIDE / 2
-    return [
-        float(canvas[_cells(tile.rect + inset)].max(initial=0))
-        for canvas, canvas_tiles in zip(scores, tiles, strict=True)
-        for tile in canvas_tiles
-    ]
 
 
 def _overlap(shift: Tensor, ratio: Tensor) -> Tensor:

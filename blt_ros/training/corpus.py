@@ -6,6 +6,7 @@ import hashlib
 import json
 import logging
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +18,9 @@ from tqdm import tqdm
 
 from blt_ros.errors import InputError, reading
 from blt_ros.evaluation.labels import Kind, LabelledImage, LabelSet, load_pictures
+from blt_ros.frames.files import read_thermal
 from blt_ros.pipeline.boxes import Array, heights, widths
+from blt_ros.pipeline.thermal import Alignment, stacked, stretched
 
 log = logging.getLogger(__name__)
 
@@ -33,11 +36,18 @@ class Source:
     real_widths: bool = True  # False where every box has one aspect, as in CityPersons
     max_zoom: float = 2.0  # how far its pictures bear enlarging
     ignore_below: float = 0.0  # height in pixels under which its people cannot be made out
+    thermal_only: bool = False  # its `images` are thermal
+
+    @property
+    def sensors(self) -> set[str]:
+        if self.thermal_only:
+            return {"thermal"}
+        return {"colour", "thermal"} if self.labels.thermal else {"colour"}
 
 
 @dataclass(frozen=True)
 class Example:
-    pixels: Array
+    pixels: Array  # BGR, with thermal as a fourth channel where the source has it
     labels: LabelledImage
     ignore_below: float = 0.0
 
@@ -64,38 +74,64 @@ class LoadedSource:
     cache_stem: Path
 
 
-def read_sources(path: Path) -> list[Source]:
-    """A recipe's sources, or the one source that a label file or folder is."""
+# From footage and its topic to a file of model-labelled boxes.
+Labeller = Callable[[Path, str], Path]
+
+
+def read_sources(path: Path, label: Labeller | None = None, topic: str = "") -> list[Source]:
+    """A recipe's sources, or the one source that a label file, a folder or footage is."""
     if path.suffix.lower() not in {".yaml", ".yml"}:
-        return [Source(LabelSet(path))]
+        return [Source(LabelSet(label(path, topic) if label else path))]
     with reading(path):
-        return [
-            _source(entry, path.parent) for entry in yaml.safe_load(path.read_bytes())["sources"]
-        ]
+        entries = yaml.safe_load(path.read_bytes())["sources"]
+        if label and not any("footage" in entry for entry in entries):
+            raise ValueError("none of its sources is footage for --teacher to label")
+        return [_source(entry, path.parent, label) for entry in entries]
 
 
-def _source(entry: dict[str, Any], folder: Path) -> Source:
-    for key in {"labels", "images"} & set(entry):
+def _source(entry: dict[str, Any], folder: Path, label: Labeller | None) -> Source:
+    for key in {"labels", "images", "thermal", "footage"} & set(entry):
         expanded = os.path.expandvars(entry[key])
         if expanded.startswith("$"):
             raise InputError(f"set the environment variable in {entry[key]}")
         entry[key] = folder / Path(expanded).expanduser()
+    if "footage" in entry:
+        if label is None:
+            raise InputError(f"{entry['footage']} has no labels, so it needs --teacher")
+        entry["labels"] = label(entry.pop("footage"), entry.pop("topic", ""))
     selection = {f.name: entry.pop(f.name) for f in fields(LabelSet) if f.name in entry}
     return Source(LabelSet(**selection), **entry)
+
+
+def _pictures(images: list[LabelledImage]) -> Iterator[Array]:
+    for image, bgr in zip(images, load_pictures(images), strict=True):
+        if image.thermal_path is None:
+            yield bgr
+        else:
+            thermal = Alignment()(stretched(read_thermal(image.thermal_path)), bgr.shape[1::-1])
+            yield stacked(None if image.thermal_path == image.path else bgr, thermal)
 
 
 def load(source: Source, cache: Path) -> LoadedSource:
     images, missing = source.labels.read_with_pictures()
     if missing:
         log.warning("%s: %d labelled images have no picture", source.labels.labels, missing)
-    identity = [(str(i.path), i.frame, i.path and i.path.stat().st_mtime_ns) for i in images]
+    if source.thermal_only:
+        for image in images:
+            image.thermal_path = image.path
+    identity = [
+        (str(path), image.frame, path.stat().st_mtime_ns)
+        for image in images
+        for path in (image.path, image.thermal_path)
+        if path
+    ]
     stem = cache / hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
     shapes_file, pixels_file = stem.with_suffix(".json"), stem.with_suffix(".pixels")
     if not shapes_file.exists():
         cache.mkdir(parents=True, exist_ok=True)
         shapes = []
         with pixels_file.open("wb") as file:
-            for picture in tqdm(load_pictures(images), "decoding", len(images), disable=None):
+            for picture in tqdm(_pictures(images), "decoding", len(images), disable=None):
                 file.write(picture.data)
                 shapes.append(picture.shape)
         shapes_file.write_text(json.dumps(shapes))

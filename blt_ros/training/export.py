@@ -15,10 +15,9 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from blt_ros.errors import InputError
-from blt_ros.inference.center_scale import STRIDE
-from blt_ros.inference.model_file import Description, describe, load_onnx
+from blt_ros.inference.model_file import load_onnx
 from blt_ros.training.layers import convs_of
-from blt_ros.training.networks import Network
+from blt_ros.training.networks.base import Network
 from blt_ros.training.quantise import correct_biases, quantise, round_weights
 
 
@@ -27,7 +26,7 @@ class _FromBytes(nn.Module):
         super().__init__()
         self.net = network
 
-    def forward(self, *images: Tensor) -> Tensor:
+    def forward(self, *images: Tensor) -> tuple[Tensor, ...]:
         return self.net(*(image.float().permute(0, 3, 1, 2) for image in images))
 
 
@@ -36,9 +35,11 @@ def _with_plain_convolutions(network: Network) -> Network:
     for name, conv in convs_of(plain).items():
         weight, bias = conv.folded()
         outputs, inputs, kernel, _ = weight.shape
-        layer = nn.Conv2d(inputs, outputs, kernel, conv.stride, conv.padding)
+        layer = nn.Conv2d(
+            inputs * conv.groups, outputs, kernel, conv.stride, conv.padding, groups=conv.groups
+        )
         layer.load_state_dict({"weight": weight, "bias": bias})
-        plain.set_submodule(name, nn.Sequential(layer, nn.ReLU() if conv.relu else nn.Identity()))
+        plain.set_submodule(name, nn.Sequential(layer, conv.activation))
     return plain.eval().requires_grad_(False)
 
 
@@ -63,38 +64,32 @@ def trace(
         )
 
 
-def export(network: Network, name: str, path: Path, calibration: Iterable[Tensor] = ()) -> None:
+def export(network: Network, path: Path, calibration: Iterable[Tensor] = ()) -> None:
     """With `calibration`, batches of NCHW pixels, the model is int8. Without, it is float32."""
     plain = _with_plain_convolutions(network)
     batches = [network.inputs(pixels) for pixels in calibration]
-    planar = network.inputs(torch.zeros(1, 3, 128, 128, dtype=torch.uint8))
+    planar = network.inputs(torch.zeros(1, 4, 128, 128, dtype=torch.uint8))
     example = {key: image.permute(0, 2, 3, 1) for key, image in planar.items()}
     sides = {key: {1: f"{key}_height", 2: f"{key}_width"} for key in example}
+    levels = len(plain(*(image.float() for image in planar.values())))
+    outputs = {
+        f"maps{level or ''}": {2: f"rows{level}", 3: f"columns{level}"} for level in range(levels)
+    }
     if batches:
         exact = copy.deepcopy(plain)
         round_weights(plain)
         correct_biases(plain, exact, batches[0])
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder) / "float.onnx"
-        trace(
-            _FromBytes(plain).eval(),
-            example,
-            ["maps"],
-            sides | {"maps": {2: "rows", 3: "columns"}},
-            scratch,
-        )
+        trace(_FromBytes(plain).eval(), example, list(outputs), sides | outputs, scratch)
         model = quantise(scratch, batches) if batches else onnx.load(scratch)
-    heights = network.framing.learned_heights
-    Description(name, heights, network.size_multiple, STRIDE).write_into(model)
+    network.description().write_into(model)
     onnx.save(model, path)
 
 
-def load_exported(network: Network, name: str, path: Path) -> None:
+def load_exported(network: Network, path: Path) -> None:
     """Start `network` from the weights of a file that `export` wrote, int8 or float."""
     model = load_onnx(path)
-    description = describe(model, path)
-    if description is None or description.network != name:
-        raise InputError(f"{path} is not a {name} model written by blt train")
     stored = {entry.name: numpy_helper.to_array(entry) for entry in model.graph.initializer}
     makers = {node.output[0]: node for node in model.graph.node}
 
@@ -107,5 +102,7 @@ def load_exported(network: Network, name: str, path: Path) -> None:
     nodes = [node for node in model.graph.node if node.op_type == "Conv"]
     by_weight = {node.input[1].split(".0.weight")[0]: node for node in nodes}
     for layer, conv in convs_of(network).items():
+        if f"net.{layer}" not in by_weight:
+            raise InputError(f"{path} has no layer {layer}: it was trained with other options")
         _, weight, bias = by_weight[f"net.{layer}"].input
         conv.load_folded(torch.from_numpy(value(weight)), torch.from_numpy(value(bias)))

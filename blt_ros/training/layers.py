@@ -29,11 +29,17 @@ class Conv(nn.Module):
         relu: bool = True,
         norm: bool = True,
         reads_pixels: bool = False,
+        depthwise: bool = False,
+        capped: bool = False,
     ) -> None:
         super().__init__()
-        self.stride, self.relu, self.reads_pixels = stride, relu, reads_pixels
+        self.stride, self.reads_pixels = stride, reads_pixels
+        rectifier = nn.ReLU6 if capped else nn.ReLU
+        self.activation = rectifier(inplace=True) if relu else nn.Identity()
         self.padding = 0 if kernel == stride else kernel // 2
-        self.weight = nn.Parameter(torch.randn(outputs, inputs, kernel, kernel) * _NOMINAL_WEIGHT)
+        self.groups, self.pretrained = inputs if depthwise else 1, False
+        shape = outputs, inputs // self.groups, kernel, kernel
+        self.weight = nn.Parameter(torch.randn(shape) * _NOMINAL_WEIGHT)
         self.bias = nn.Parameter(torch.zeros(outputs))
         self.register_buffer("gain", torch.ones(outputs, 1, 1, 1))
         self.norm = nn.BatchNorm2d(outputs, momentum=0.03) if norm else None
@@ -46,10 +52,12 @@ class Conv(nn.Module):
         return weight, self.bias - _PIXEL_MEAN * weight.sum((1, 2, 3))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = functional.conv2d(x, *self._weight_and_bias(), self.stride, self.padding)
+        x = functional.conv2d(
+            x, *self._weight_and_bias(), self.stride, self.padding, 1, self.groups
+        )
         if self.norm is not None:
             x = self.norm(x)
-        return x.relu_() if self.relu else x
+        return self.activation(x)
 
     @torch.no_grad()
     def folded(self) -> tuple[Tensor, Tensor]:
@@ -62,7 +70,7 @@ class Conv(nn.Module):
     def load_folded(self, weight: Tensor, bias: Tensor) -> None:
         if self.reads_pixels:
             weight, bias = weight * _PIXEL_SPREAD, bias + _PIXEL_MEAN * weight.sum((1, 2, 3))
-        self.norm = None
+        self.norm, self.pretrained = None, True
         self.gain.copy_(weight.square().mean((1, 2, 3), keepdim=True).sqrt() / _NOMINAL_WEIGHT)
         self.weight.copy_(weight / self.gain.clamp(min=1e-12))
         self.bias.copy_(bias)
@@ -79,3 +87,8 @@ def convs_of(network: nn.Module) -> dict[str, Conv]:
 
 def doubled(x: Tensor) -> Tensor:
     return functional.interpolate(x, scale_factor=2.0, mode="nearest")
+
+
+def normalised(x: Tensor) -> Tensor:
+    """Layer normalisation over the channels. The layer that follows learns scale and shift."""
+    return functional.layer_norm(x.movedim(1, 3), (int(x.shape[1]),)).movedim(3, 1)

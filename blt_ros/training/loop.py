@@ -13,8 +13,7 @@ from torch import Tensor
 from tqdm import tqdm
 
 from blt_ros.errors import InputError
-from blt_ros.training import centre_targets
-from blt_ros.training.networks import Network
+from blt_ros.training.networks.base import Network
 from blt_ros.training.optimiser import Optimiser
 from blt_ros.training.samples import Sampler, Tile
 
@@ -25,16 +24,11 @@ _AVERAGED_STEPS = 800
 
 def draw_batch(
     sampler: Sampler, network: Network, seed: list[int]
-) -> tuple[Tensor, Tensor, list[list[Tile]]]:
+) -> tuple[Tensor, list[list[Tile]]]:
     rng = np.random.default_rng(seed)
     canvases = [sampler.canvas(rng) for _ in range(network.framing.canvases)]
     pixels = np.stack([canvas for canvas, _ in canvases])
-    targets = np.stack([centre_targets.encode(tiles, network.framing) for _, tiles in canvases])
-    return (
-        torch.from_numpy(pixels).permute(0, 3, 1, 2),
-        torch.from_numpy(targets),
-        [tiles for _, tiles in canvases],
-    )
+    return torch.from_numpy(pixels).permute(0, 3, 1, 2), [tiles for _, tiles in canvases]
 
 
 class Training:
@@ -58,16 +52,17 @@ class Training:
         self._network.train()
         with tqdm(desc="training", total=steps, initial=self.step, mininterval=2) as progress:
             while self.step < steps:
-                pixels, targets, tiles = draw_batch(self._sampler, self._network, [seed, self.step])
+                pixels, canvases = draw_batch(self._sampler, self._network, [seed, self.step])
+                torch.manual_seed(hash((seed, self.step)))  # so that dropout resumes alike
                 inputs = self._network.inputs(pixels.to(self._device, dtype))
                 with torch.autocast(self._device.type, torch.bfloat16, enabled=fast_bf16):
                     outputs = self._network(*inputs.values())
-                loss = centre_targets.loss(outputs, targets.to(self._device))
+                loss, background_scores = self._network.loss(outputs, canvases)
                 if not loss.isfinite():
                     raise InputError(f"training diverged at step {self.step}")
                 loss.backward()
-                alarms = centre_targets.false_alarms(outputs, targets, tiles)
-                self._sampler.learn([tile for canvas in tiles for tile in canvas], alarms)
+                for tiles, scores in zip(canvases, background_scores, strict=True):
+                    self._sampler.learn(tiles, scores)
                 self._optimiser.step(self.step, steps)
                 self.step += 1
                 if self.step % _AVERAGE_EVERY == 0 or self.step == steps:
@@ -112,7 +107,7 @@ class Training:
             part, key = name.split("/")
             parts.setdefault(part, {})[key] = value
         if set(parts["network"]) != set(self._network.state_dict()):
-            raise InputError(f"{self._checkpoint} was started with another --net or --init")
+            raise InputError(f"{self._checkpoint} was started with another --net, --init or option")
         self._network.load_state_dict(parts["network"])
         self.averaged.load_state_dict(parts["averaged"])
         self._optimiser.restore(parts["optimiser"])

@@ -13,6 +13,7 @@ from blt_ros.inference.models import open_model
 from blt_ros.pipeline.boxes import Array, coverage, ious
 from blt_ros.pipeline.stage import Stage
 from blt_ros.settings import Settings
+from blt_ros.training.augment import with_channels
 from blt_ros.training.corpus import Example, LoadedSource
 
 _MIN_SCORE = 0.12
@@ -21,7 +22,8 @@ _MIN_SCORE = 0.12
 def mine(sources: list[LoadedSource], model: Path, threads: int) -> list[Array]:
     """For each source, rows of example index, false box and weight. Results are cached."""
     # Pictures come in too many sizes to compile each.
-    scan = open_model(model, Settings(threads=threads), few_shapes=False).on_frames()
+    miner = open_model(model, Settings(threads=threads), few_shapes=False)
+    scan, channels = miner.on_frames(), 4 if miner.reads_thermal else 3
     digest = hashlib.sha256(model.read_bytes()).hexdigest()[:16]
     mined = []
     for loaded in sources:
@@ -29,15 +31,16 @@ def mine(sources: list[LoadedSource], model: Path, threads: int) -> list[Array]:
         if not cached.exists():
             examples = loaded.examples if loaded.source.background else []
             rows = [
-                _mistakes(scan, *pair) for pair in enumerate(tqdm(examples, "mining", disable=None))
+                _mistakes(scan, channels, *pair)
+                for pair in enumerate(tqdm(examples, "mining", disable=None))
             ]
             np.save(cached, np.concatenate([np.zeros((0, 6)), *rows]))
         mined.append(np.load(cached))
     return mined
 
 
-def _mistakes(scan: Stage, index: int, example: Example) -> Array:
-    found = scan(cv2.resize(example.pixels, example.size_wh), _MIN_SCORE)
+def _mistakes(scan: Stage, channels: int, index: int, example: Example) -> Array:
+    found = scan(with_channels(cv2.resize(example.pixels, example.size_wh), channels), _MIN_SCORE)
     labels = example.labels
     on_person = ious(found.boxes, labels.boxes) > 0.35
     ignored = (coverage(found.boxes, labels.boxes) > 0.5) & ~example.learnable

@@ -6,31 +6,32 @@ import torch
 from torch import Tensor, nn
 
 from blt_ros.training.layers import convs_of
+from blt_ros.training.networks.base import Network
 
 _SCRATCH_RATE = 2e-3
-_PRETRAINED_RATE = 8e-5
 _WARM_UP_STEPS = 150
 _DECAY_SHARE = 0.5
+_LARGEST_MUON_FILTERS = 300_000
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: Network) -> None:
         convs = convs_of(network)
-        scratch = [conv for conv in convs.values() if conv.norm is not None]
-        self._filters = [conv.weight for conv in scratch if not conv.reads_pixels]
+        scratch = [conv for conv in convs.values() if not conv.pretrained]
+        self._filters = [conv.weight for conv in scratch if _suits_muon(conv.weight)]
         # Muon takes matrices. These share their memory with the channels-last filters.
         self._matrices = [_as_matrix(weight.detach()) for weight in self._filters]
-        folded = [c for name, c in convs.items() if c.norm is None and name != "head"]
+        folded = [c for name, c in convs.items() if c.pretrained and name != "head"]
         pretrained = [p for conv in folded for p in conv.parameters() if p.requires_grad]
         taken = {id(p) for p in self._filters + pretrained}
         rest = [p for p in network.parameters() if p.requires_grad and id(p) not in taken]
         groups = [
             {
                 "params": rest,
-                "lr": _SCRATCH_RATE if scratch else _PRETRAINED_RATE,
+                "lr": _SCRATCH_RATE if scratch else network.tuning_rate,
                 "weight_decay": 0,
             },
-            {"params": pretrained, "lr": _PRETRAINED_RATE, "weight_decay": 0.02},
+            {"params": pretrained, "lr": network.tuning_rate, "weight_decay": 0.02},
         ]
         self._network = network
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
@@ -69,6 +70,11 @@ class Optimiser:
             # Fused AdamW needs its state in the parameter's memory layout.
             like = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
             part.state[parameter][key] = like.copy_(value)
+
+
+def _suits_muon(filters: Tensor) -> bool:
+    """Not a first, last or depthwise layer, nor one so large that its step would cost too much."""
+    return min(filters.shape[:2]) >= 16 and filters.numel() <= _LARGEST_MUON_FILTERS
 
 
 def _as_matrix(filters: Tensor) -> Tensor:

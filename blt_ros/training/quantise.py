@@ -47,7 +47,7 @@ class _Canvases:
         self._feeds = (
             {name: pixels[index].permute(1, 2, 0)[None].numpy() for name, pixels in batch.items()}
             for batch in batches
-            for index in range(len(batch["image"]))
+            for index in range(len(next(iter(batch.values()))))
         )
 
     def get_next(self) -> Mapping[str, object] | None:
@@ -66,9 +66,9 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
             float_model,
             path,
             _Canvases(batches),
-            op_types_to_quantize=["Conv", "Relu", "Add", "MaxPool", "Resize"],
+            op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Resize"],
             # One 8-bit range is too coarse for scores and sizes together.
-            nodes_to_exclude=[node.name for node in graph.node if node.output[0] == "maps"],
+            nodes_to_exclude=[node.name for node in graph.node if "/head" in node.name],
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
             extra_options={"CalibMovingAverage": True},
@@ -79,6 +79,9 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
     for name in batches[0]:
         _feed_bytes_directly(model.graph, name)
     del model.graph.value_info[:]
+    used = {name for node in model.graph.node for name in node.input}
+    for limit in [entry for entry in model.graph.initializer if entry.name not in used]:
+        model.graph.initializer.remove(limit)  # of a ReLU6 that the 8-bit range replaced
     return model
 
 

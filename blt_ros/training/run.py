@@ -2,39 +2,85 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import torch
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import shipped_model
+from blt_ros.inference.model_file import (
+    FIRST_STAGE,
+    Description,
+    describe,
+    load_onnx,
+    shipped_model,
+)
 from blt_ros.training import corpus, export, mining
 from blt_ros.training.loop import Training, draw_batch
-from blt_ros.training.networks import NETWORKS
+from blt_ros.training.networks import FUSIONS, Network, build
 from blt_ros.training.samples import Sampler
+from blt_ros.training.teacher import Teacher
 
 _CALIBRATION_BATCHES = 12
 
 
 @dataclass(frozen=True)
 class Job:
-    net: str
     data: Path
     steps: int
     output: Path
+    net: str = ""
     init: str | None = None
+    init_thermal: str | None = None
     mine: Path | None = None
     cache: Path | None = None
     seed: int = 0
     threads: int = 0
     precision: str = "int8"
+    teacher: Teacher | None = None
+    topic: str = ""  # of a bag for the teacher
+    mixup: bool = False
+    mean_teacher: bool = True
+    options: dict[str, Any] = field(default_factory=dict)  # of the network
+
+
+def _start(name: str, net: str) -> tuple[Path, Description]:
+    path = shipped_model(net) if name == "shipped" else Path(name)
+    description = describe(load_onnx(path), path)
+    if description is None or description.network != net:
+        raise InputError(f"{path} is not a {net} model written by blt train")
+    return path, description
+
+
+def _starting_network(job: Job) -> Network:
+    if job.init is None:
+        if job.init_thermal:
+            raise InputError("--init-thermal needs --init, for the colour branch")
+        return build(job.net, start=lambda branch: branch.load_pretrained(), **job.options)
+    path, description = _start(job.init, job.net)
+    options = description.options | job.options
+    if description.sensors in FUSIONS:
+        network = build(job.net, **options)
+        export.load_exported(network, path)
+        return network
+    starts = {"colour": path, "thermal": _start(job.init_thermal or job.init, job.net)[0]}
+    return build(
+        job.net,
+        start=lambda branch: export.load_exported(branch, starts[branch.options["sensors"]]),
+        **options,
+    )
+
+
+def _usable(sources: list[corpus.Source], sensors: str) -> list[corpus.Source]:
+    if sensors != "colour" and not any("thermal" in source.sensors for source in sources):
+        raise InputError(f"--sensors {sensors} needs a recipe whose sources have thermal images")
+    return [source for source in sources if sensors in {*source.sensors, *FUSIONS}]
 
 
 def train(job: Job) -> Path:
-    if job.net not in NETWORKS:
-        raise InputError(f"--net must be one of {', '.join(NETWORKS)}, not {job.net!r}")
     if job.threads:
         torch.set_num_threads(job.threads)
     cv2.setNumThreads(0)  # its pool would fight torch's over crops too small to share
@@ -43,21 +89,35 @@ def train(job: Job) -> Path:
     if model.exists() and not checkpoint.exists():
         raise InputError(f"{model} exists without a checkpoint to resume: choose another --output")
 
-    sources = corpus.read_sources(job.data)
-    network = NETWORKS[job.net]()
-    if job.init is None:
-        network.load_pretrained()
-    else:
-        start = shipped_model(job.net) if job.init == "shipped" else Path(job.init)
-        export.load_exported(network, job.net, start)
-    loaded = [corpus.load(source, job.cache or job.output / "cache") for source in sources]
+    network = _starting_network(job)
+    sensors = network.options["sensors"]
+    if sensors == "score" and (job.steps or not job.init_thermal):
+        raise InputError(
+            "score fusion joins two trained models: give --init, --init-thermal and --steps 0"
+        )
+    cache = job.cache or job.output / "cache"
+    label = partial(job.teacher.label, cache=cache) if job.teacher else None
+    sources = corpus.read_sources(job.data, label, job.topic)
+    loaded = [corpus.load(source, cache) for source in _usable(sources, sensors)]
     mistakes = mining.mine(loaded, job.mine, job.threads) if job.mine else []
-    sampler = Sampler(loaded, network.framing, mistakes)
+    sampler = Sampler(loaded, network.framing, mistakes, job.mixup, sensors != "colour")
 
     job.output.mkdir(parents=True, exist_ok=True)
     training = Training(network, sampler, checkpoint)
     training.run(job.steps, job.seed)
     batches = range(_CALIBRATION_BATCHES if job.precision == "int8" else 0)
     calibration = [draw_batch(sampler, network, [job.seed, 0, index])[0] for index in batches]
-    export.export(training.averaged, job.net, model, calibration)
+    export.export(training.averaged if job.mean_teacher else network, model, calibration)
     return model
+
+
+def adapt(job: Job) -> list[Path]:
+    """Train both shipped stages further, each on the mistakes of the newest first stage."""
+    if job.init or job.options:
+        raise InputError("--init and a network's options need --net")
+    both = replace(job, init="shipped", cache=job.cache or job.output / "cache")
+    first = replace(
+        both, net="center-scale", output=job.output / "first", mine=job.mine or FIRST_STAGE
+    )
+    second = replace(both, net="crop-resnet", output=job.output / "second", mine=train(first))
+    return [first.output / "model.onnx", train(second)]

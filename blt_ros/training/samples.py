@@ -9,14 +9,15 @@ import cv2
 import numpy as np
 
 from blt_ros.errors import InputError
-from blt_ros.pipeline.boxes import Array, centres, heights
+from blt_ros.pipeline.boxes import Array, areas, centres, heights
 from blt_ros.pipeline.canvas import GAP
 from blt_ros.pipeline.resample import resample
-from blt_ros.training.augment import obstruct, vary_camera
+from blt_ros.training.augment import obstruct, vary_camera, vary_thermal, with_channels
 from blt_ros.training.corpus import Example, LoadedSource, Source
 
 _MIN_TILE = 36
 _OBSTRUCTED_SHARE = 0.2
+_THERMAL_ALONE_SHARE = 0.1  # of paired crops, so that a network can lose its colour stream
 _LEAST_WEIGHT = 0.003
 
 
@@ -48,6 +49,35 @@ class Tile:
     subject: int
 
 
+@dataclass(frozen=True)
+class People:
+    """The labels on one canvas."""
+
+    boxes: Array
+    parts: Array  # of those boxes, within their crops
+    real_widths: Array
+    required: Array  # False if mostly cut off or too tall: a box on them is allowed, not needed
+    ignored: Array  # boxes that are neither people nor background
+
+
+def people_on(tiles: list[Tile], framing: Framing) -> People:
+    counts = [len(tile.boxes) for tile in tiles]
+    boxes = np.concatenate([tile.boxes for tile in tiles])
+    rects = np.repeat([tile.rect for tile in tiles], counts, axis=0)
+    parts = np.clip(boxes, np.tile(rects[:, :2], 2), np.tile(rects[:, 2:], 2))
+    shares, tall = areas(parts) / np.maximum(areas(boxes), 1e-6), heights(boxes)
+    shortest, tallest = framing.learned_heights
+    learnable = np.concatenate([tile.learnable for tile in tiles]) & (tall >= shortest)
+    kept = learnable & (shares >= 0.15) & (tall <= 2 * tallest)
+    return People(
+        boxes[kept],
+        parts[kept],
+        np.repeat([tile.real_widths for tile in tiles], counts)[kept],
+        ((shares >= 0.45) & (tall <= tallest))[kept],
+        parts[~learnable & (shares > 0)],
+    )
+
+
 @dataclass
 class _Pool:
     """Subjects of one source to centre crops on: example index, x, y and height."""
@@ -77,9 +107,14 @@ class Sampler:
     """`mistakes` holds, for each source, rows of example index, a false box and a weight."""
 
     def __init__(
-        self, sources: list[LoadedSource], framing: Framing, mistakes: list[Array]
+        self,
+        sources: list[LoadedSource],
+        framing: Framing,
+        mistakes: list[Array],
+        mixup: bool = False,
+        thermal: bool = False,
     ) -> None:
-        self._framing = framing
+        self._framing, self._mixup, self._channels = framing, mixup, 4 if thermal else 3
         self._scenery = [each.examples for each in sources if each.source.background]
         people = [(self._people(each), each.source.people) for each in sources]
         anywhere = [(self._anywhere(each), each.source.background) for each in sources]
@@ -118,10 +153,13 @@ class Sampler:
         pool.mined = True
         return pool
 
-    def learn(self, tiles: list[Tile], false_alarms: list[float]) -> None:
+    def learn(self, tiles: list[Tile], background_scores: Array) -> None:
         """Return more often to the mined background that still fools the network in training."""
-        for tile, score in zip(tiles, false_alarms, strict=True):
+        stride = self._framing.canvas_wh[1] / len(background_scores)
+        for tile in tiles:
             if tile.pool.mined:
+                left, top, right, bottom = (tile.rect / stride + 0.5).astype(int)
+                score = float(background_scores[top:bottom, left:right].max(initial=0))
                 weights = tile.pool.weights
                 weights[tile.subject] = (
                     weights[tile.subject] + 2 * min(score, 0.6) ** 2
@@ -141,8 +179,16 @@ class Sampler:
         return self._pool(loaded, np.column_stack([index, spots, tall]), np.ones(len(index)))
 
     def canvas(self, rng: np.random.Generator) -> tuple[Array, list[Tile]]:
+        """With hard mixup, every other one blends two, and the people of both count in full."""
+        pixels, tiles = self._packed(rng)
+        if self._mixup and rng.random() < 0.5:
+            (other, more), share = self._packed(rng), rng.uniform(0.4, 0.6)
+            return cv2.addWeighted(pixels, share, other, 1 - share, 0), tiles + more
+        return pixels, tiles
+
+    def _packed(self, rng: np.random.Generator) -> tuple[Array, list[Tile]]:
         width, height = self._framing.canvas_wh
-        pixels = np.zeros((height, width, 3), np.uint8)
+        pixels = np.zeros((height, width, self._channels), np.uint8)
         tiles = []
         free = [(0, 0, width, height)]
         while free:
@@ -184,7 +230,12 @@ class Sampler:
             learnable = learnable & (example.labels.visibility - hidden > 0.35)
 
         x, y = corner
-        pixels[y : y + size[1], x : x + size[0]] = vary_camera(crop, rng)
+        place = pixels[y : y + size[1], x : x + size[0]]
+        thermal = self._channels == 4 and "thermal" in source.sensors
+        if thermal:
+            place[..., 3] = vary_thermal(cv2.extractChannel(crop, 3), rng)
+        if "colour" in source.sensors and not (thermal and rng.random() < _THERMAL_ALONE_SHARE):
+            place[..., :3] = vary_camera(with_channels(crop, 3), rng)
         rect = np.array([x, y, x + size[0], y + size[1]])
         return Tile(rect, boxes + corner * 2, learnable, source.real_widths, pool, number)
 
@@ -196,6 +247,7 @@ class Sampler:
         top, left = start = (size * rng.uniform((0.3, 0), (0.6, 0.75))).astype(int)
         bottom, right = start + size // 4 + 1
         patch = resample(example.pixels[top:bottom, left:right], (crop.shape[1], crop.shape[0]))
+        patch = with_channels(patch, crop.shape[2])
         return cv2.flip(patch, 0) if len(example.labels.boxes) else patch
 
     def _frame(

@@ -3,11 +3,13 @@
 import importlib.util
 import itertools
 import subprocess
+import sys
 import time
 from collections import defaultdict
 from contextlib import ExitStack
 
 import pytest
+from support import ROOT
 
 if not importlib.util.find_spec("rclpy"):
     collect_ignore_glob = ["test_node*.py", "test_launch.py", "test_replay.py", "test_messages.py"]
@@ -116,6 +118,13 @@ class Bench:
         return self.statuses[part].level[0], {
             each.key: each.value for each in self.statuses[part].values
         }
+
+    def replay(self, *arguments):
+        command = [sys.executable, "-m", "blt_ros.cli", "replay", *arguments]
+        command += ["--ros-args", "-r", f"__ns:={self.namespace}"]
+        with subprocess.Popen(command, cwd=ROOT) as player:
+            self.until(lambda: player.poll() is not None, 120)
+        assert player.returncode == 0
 
     def call(self, kind, service, **fields):
         client = self.node.create_client(kind, f"detector/{service}")

@@ -1,28 +1,10 @@
-import subprocess
-import sys
 import time
 
 import numpy as np
 import pytest
-from support import ROOT, START_NS, jpeg_message, raw_message, read_lines, sample_frames, write_bag
+from support import START_NS, jpeg_message, raw_message, read_lines, sample_frames, write_bag
 
 from blt_ros.frames.encodings import stamp_ns
-
-
-def replay(bench, *arguments):
-    command = [
-        sys.executable,
-        "-m",
-        "blt_ros.cli",
-        "replay",
-        *arguments,
-        "--ros-args",
-        "-r",
-        f"__ns:={bench.namespace}",
-    ]
-    with subprocess.Popen(command, cwd=ROOT) as player:
-        bench.until(lambda: player.poll() is not None, 120)
-    assert player.returncode == 0
 
 
 @pytest.mark.parametrize("storage", ["mcap", "ros1"])
@@ -40,7 +22,7 @@ def test_live_and_offline_results_on_one_bag_are_identical(bench, blt, tmp_path,
     offline = read_lines(tmp_path / "offline.jsonl")
     bench.start("use_sim_time:=true")
     bench.listen()
-    replay(bench, bag, "--lockstep")
+    bench.replay(bag, "--lockstep")
     timings = bench.heard["timing"]
     assert [stamp_ns(each.header) for each in timings] == [record["stamp_ns"] for record in offline]
     assert [each.detail for each in timings] == [record.get("error", "") for record in offline]
@@ -62,7 +44,7 @@ def test_plays_at_the_recorded_rate_with_a_clock(bench, tmp_path):
         CompressedImage, "image", lambda _: arrivals.append(time.monotonic()), 20
     )
     bench.node.create_subscription(Clock, "/clock", clocks.append, 200)
-    replay(bench, bag, "--rate", "0.5")
+    bench.replay(bag, "--rate", "0.5")
     assert len(arrivals) == 11
     assert arrivals[-1] - arrivals[0] > 1.5
     assert clocks[-1].clock.sec == START_NS // 10**9 + 1

@@ -36,6 +36,7 @@ class LabelSet:
     every: int = 1  # of a video's frames
     masks: bool = False
     mask_classes: tuple[int, ...] = ()
+    thermal: Path | None = None  # a folder of thermal images, named like the colour ones
 
     def read(self) -> list[LabelledImage]:
         if not self.labels.exists():
@@ -60,6 +61,12 @@ class LabelSet:
         found = [image for image in images if image.path]
         if not found:
             raise InputError(f"{self._pictures} holds no picture for labels like {images[0].name}")
+        if self.thermal:
+            index = NameIndex((str(path), path) for path in files_in(self.thermal, IMAGE_SUFFIXES))
+            for image in found:
+                image.thermal_path = index.find(image.name)
+                if image.thermal_path is None:
+                    raise InputError(f"{self.thermal} holds no thermal image for {image.name}")
         return found, len(images) - len(found)
 
     @property

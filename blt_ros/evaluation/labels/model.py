@@ -60,6 +60,7 @@ class LabelledImage:
     frame: int | None = None
     image_id: int | None = None
     path: Path | None = None
+    thermal_path: Path | None = None
 
     @classmethod
     def of(

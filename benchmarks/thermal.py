@@ -1,0 +1,156 @@
+"""Colour, thermal and their four fusions on held-out MSRS scenes and on LLVIP, as Markdown."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from against_peer import LOWEST_SCORE
+
+from blt_ros import Detector
+from blt_ros.evaluation import miss_rate
+from blt_ros.evaluation.labels import LabelledImage, LabelSet, load_pictures
+from blt_ros.frames.files import read_thermal
+from blt_ros.pipeline.boxes import Array, Scored
+from blt_ros.pipeline.thermal import Alignment, sensed
+from blt_ros.settings import Settings
+
+VARIANTS = "colour", "thermal", "early", "halfway", "late", "score"
+PROPOSAL_COUNTS = 1, 2, 3, 5, 10, 20
+REASONABLE = miss_rate.SUBSETS["reasonable"]
+# The shipped weights started from colour weights that had seen the other held-out scenes.
+UNSEEN_BY_SHIPPED = "01200N"
+
+
+class Pair(NamedTuple):
+    labels: LabelledImage
+    bgr: Array
+    thermal: Array
+
+
+def load(labels: LabelSet) -> list[Pair]:
+    images, _ = labels.read_with_pictures()
+    return [
+        Pair(image, bgr, read_thermal(image.thermal_path))
+        for image, bgr in zip(images, load_pictures(images), strict=True)
+    ]
+
+
+def held_out_sets(data: Path) -> dict[str, list[Pair]]:
+    msrs = load(
+        LabelSet(
+            data / "msrs-labels/infrared/test",
+            data / "msrs/Visible/test",
+            include="^01",
+            thermal=data / "msrs/Infrared/test",
+        )
+    )
+    llvip = data / "llvip"
+    return {
+        "Day": [pair for pair in msrs if Path(pair.labels.name).stem.endswith("D")],
+        "Night": [pair for pair in msrs if Path(pair.labels.name).stem.endswith("N")],
+        "LLVIP": load(
+            LabelSet(llvip / "Annotations", llvip / "visible/train", thermal=llvip / "train/infa")
+        ),
+    }
+
+
+def detector_of(folder: Path, variant: str, **settings: Any) -> Detector:
+    prefix = "" if variant == "colour" else "thermal_"
+    stages = {
+        f"{prefix}{stage}_stage": folder / variant / stage / "model.onnx"
+        for stage in ("first", "second")
+    }
+    return Detector(min_score=LOWEST_SCORE, **stages, **settings)
+
+
+def detect(detector: Detector, pairs: list[Pair], colour: bool, thermal: bool) -> list[Scored]:
+    results = (
+        detector(pair.bgr if colour else None, thermal=pair.thermal if thermal else None)
+        for pair in pairs
+    )
+    return [Scored(result.boxes, result.scores) for result in results]
+
+
+def propose(detector: Detector, pairs: list[Pair], thermal: bool) -> list[Scored]:
+    scan = (detector.thermal_stages() if thermal else detector.stages).scan
+    frames = (sensed(pair.bgr, pair.thermal if thermal else None, Alignment())[0] for pair in pairs)
+    return [scan(frame, 0.01).best_first() for frame in frames]
+
+
+def curve_of(pairs: list[Pair], found: list[Scored]) -> miss_rate.Curve:
+    return miss_rate.curve([pair.labels for pair in pairs], found, REASONABLE, True)
+
+
+def cell(pairs: list[Pair], found: list[Scored]) -> str:
+    curve = curve_of(pairs, found)
+    low, high = curve.interval(np.arange(len(pairs)))
+    false, missed = curve.at_score(Settings.min_score)
+    return f"{curve.log_average():.1f} ({low:.0f}-{high:.0f}); {missed:.0f}% at {false:.2f}"
+
+
+def people_found(pairs: list[Pair], found: list[Scored]) -> set[tuple[int, int]]:
+    sure = (each[each.scores >= Settings.min_score] for each in found)
+    return {
+        (index, person)
+        for index, (pair, each) in enumerate(zip(pairs, sure, strict=True))
+        for person in miss_rate.match(pair.labels, each, REASONABLE, True)[1]
+        if person >= 0
+    }
+
+
+def table(head: list[Any], rows: list[list[Any]]) -> None:
+    for row in head, ["---"] * len(head), *rows:
+        print("|", " | ".join(map(str, row)), "|")
+    print(flush=True)
+
+
+def compare_variants(sets: dict[str, list[Pair]], folder: Path, variants: list[str]) -> None:
+    sets = {"All": sets["Day"] + sets["Night"]} | sets
+    found, rates, recalls = {}, [], []
+    for variant in variants:
+        detector, thermal = detector_of(folder, variant), variant != "colour"
+        runs = {variant: True}
+        if variant not in VARIANTS[:2]:
+            runs[f"{variant}, colour stopped"] = False
+        for name, colour in runs.items():
+            found[name] = {s: detect(detector, sets[s], colour, thermal) for s in list(sets)[1:]}
+            found[name]["All"] = found[name]["Day"] + found[name]["Night"]
+            rates.append([name, *(cell(sets[s], found[name][s]) for s in sets)])
+        proposals = propose(detector, sets["All"], thermal)
+        curves = (curve_of(sets["All"], [each[:n] for each in proposals]) for n in PROPOSAL_COUNTS)
+        recalls.append([variant, *(f"{100 - curve.at_score(0)[1]:.0f}" for curve in curves)])
+    table(["MR⁻² (95%); missed at FPPI", *sets], rates)
+    table(["Recall %, by proposals a frame", *PROPOSAL_COUNTS], recalls)
+    if {"colour", "thermal"} <= set(variants):
+        counts = []
+        for name, pairs in sets.items():
+            colour, thermal = (people_found(pairs, found[each][name]) for each in VARIANTS[:2])
+            people = sum(REASONABLE.required(pair.labels).sum() for pair in pairs)
+            shares = colour & thermal, colour - thermal, thermal - colour
+            counts.append([name, len(pairs), people, *map(len, shares)])
+        table(["Set", "Pairs", "People", "Found by both", "Colour only", "Thermal only"], counts)
+
+
+def score_shipped(sets: dict[str, list[Pair]], detector: Detector) -> None:
+    night = [pair for pair in sets["Night"] if pair.labels.name >= UNSEEN_BY_SHIPPED]
+    runs = {"Both": (True, True), "Colour alone": (True, False), "Thermal alone": (False, True)}
+    rows = [
+        [name, *(cell(pairs, detect(detector, pairs, *run)) for pairs in (night, sets["LLVIP"]))]
+        for name, run in runs.items()
+    ]
+    table(["Shipped weights", f"Night from {UNSEEN_BY_SHIPPED}", "LLVIP"], rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    parser.add_argument("--models", type=Path, help="VARIANT/first and /second. Default: shipped")
+    parser.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=VARIANTS)
+    arguments = parser.parse_args()
+    if arguments.models:
+        compare_variants(held_out_sets(arguments.data), arguments.models, arguments.variants)
+    else:
+        score_shipped(held_out_sets(arguments.data), Detector(min_score=LOWEST_SCORE))

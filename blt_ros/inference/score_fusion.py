@@ -1,0 +1,18 @@
+"""Score fusion: each branch's boxes get the mean of both branches' scores at their place."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from blt_ros.inference.activations import sigmoid
+from blt_ros.pipeline.boxes import Array
+
+
+def fused(colour: Array, thermal: Array, refinements: int) -> Array:
+    """One level's maps, from both branches'. Each cell keeps the surer branch's box."""
+    both = np.stack([colour, thermal]).reshape(2, refinements, -1, 5, *colour.shape[1:])
+    scores = sigmoid(both[:, :, :, :1]).prod(axis=1) ** (1 / refinements)
+    maps = np.where(scores[0] >= scores[1], both[0], both[1])
+    mean = scores.mean(axis=0).clip(1e-6, 1 - 1e-6)
+    maps[:, :, :1] = np.log(mean / (1 - mean))
+    return maps.reshape(colour.shape)

@@ -1,0 +1,52 @@
+"""The default second stage."""
+
+from __future__ import annotations
+
+from torch import nn
+
+from blt_ros.training.layers import Conv, doubled
+from blt_ros.training.networks.base import Features, Network, Options, centre_and_scale_head
+from blt_ros.training.networks.trunks import ResNet
+from blt_ros.training.samples import Framing
+
+
+class CropResNet(Network, ResNet):
+    """ResNet-50 to its third layer, under a small head."""
+
+    name = "crop-resnet"
+    size_multiple = 16
+    framing = Framing(
+        canvas_wh=(384, 304),
+        canvases=2,
+        subject_heights=(48, 92),
+        learned_heights=(26, 176),
+        tile_widths=(0.6, 1.15),
+        tile_heights=(1.1, 1.55),
+        min_tile=40,
+        off_centre=0.9,
+        person_share=0.45,
+        mined_share=0.92,
+    )
+
+    def __init__(self, options: Options) -> None:
+        super().__init__(options)
+        self.top = nn.Sequential(Conv(1024, 128, 1), Conv(128, 128), Conv(128, 96))
+        self.lateral = Conv(512, 96, 1)
+        self.fuse = Conv(96, 96)
+        self.head = centre_and_scale_head(96)
+
+    def early(self, images: Features) -> Features:
+        return (self.stem(images[0]),)
+
+    def halfway(self, features: Features) -> Features:
+        return self.shallow(features[0])[1:]
+
+    def late(self, features: Features) -> Features:
+        (fine,) = features
+        return (self.fuse(self.lateral(fine) + doubled(self.top(self.deep(fine)[0]))),)
+
+    def predict(self, features: Features) -> Features:
+        return (self.head(features[0]),)
+
+    def load_pretrained(self) -> None:
+        ResNet.load_pretrained(self)

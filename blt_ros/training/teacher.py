@@ -1,0 +1,84 @@
+"""Turns unlabelled footage into pictures and a COCO file of model-labelled boxes."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import cv2
+from tqdm import tqdm
+
+from blt_ros.detector import Detector
+from blt_ros.errors import InputError
+from blt_ros.frames.inputs import open_input
+from blt_ros.frames.recording import decoded_ahead
+
+_DOUBTFUL_SCORE = 0.15  # from here up to `Teacher.score`, a box is neither person nor background
+
+
+@dataclass(frozen=True)
+class Teacher:
+    model: Path
+    score: float = 0.7  # from which its box is a person
+    frames: int = 500  # at most, from each recording
+    threads: int = 0
+
+    def label(self, footage: Path, topic: str, cache: Path) -> Path:
+        """The label file. A second call finds it in `cache`."""
+        detector = Detector(
+            second_stage=self.model,
+            full_frame=True,
+            min_score=min(_DOUBTFUL_SCORE, self.score),
+            threads=self.threads,
+        )
+        recording = open_input(footage, [topic] if topic else [])
+        identity = [topic, self.score, self.frames, _version(footage), _version(self.model)]
+        folder = cache / f"taught-{hashlib.sha256(repr(identity).encode()).hexdigest()[:16]}"
+        labels = folder / "model_labelled.json"
+        if labels.exists():
+            return labels
+        folder.mkdir(parents=True, exist_ok=True)
+        count = recording.count or sum(1 for _ in recording.frames())
+        step = -(-count // self.frames)
+        chosen = decoded_ahead(islice(recording.frames(), 0, None, step))
+        images: list[dict[str, Any]] = []
+        boxes: list[dict[str, Any]] = []
+        for decoded in tqdm(chosen, "labelling", -(-count // step), disable=None):
+            if decoded.pictures is None or (bgr := decoded.pictures.bgr) is None:
+                continue
+            number, result = decoded.frame.index, detector(bgr)
+            name = f"{number:08}.jpg"
+            (folder / name).write_bytes(cv2.imencode(".jpg", bgr)[1].data)
+            images.append(
+                {"id": number, "file_name": name, "width": bgr.shape[1], "height": len(bgr)}
+            )
+            boxes += [
+                {
+                    "image_id": number,
+                    "category_id": 1,
+                    "bbox": [x1, y1, x2 - x1, y2 - y1],
+                    "ignore": int(score < self.score),
+                }
+                for (x1, y1, x2, y2), score in zip(
+                    result.boxes.tolist(), result.scores, strict=True
+                )
+            ]
+        if not images:
+            raise InputError(f"{footage} holds no frame that can be read")
+        document = {
+            "info": {"description": f"Model-labelled by {self.model.name}"},
+            "categories": [{"id": 1, "name": "person"}],
+            "images": images,
+            "annotations": boxes,
+        }
+        labels.write_text(json.dumps(document))
+        return labels
+
+
+def _version(path: Path) -> list[tuple[str, int]]:
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [(str(file.resolve()), file.stat().st_mtime_ns) for file in files]

@@ -1,0 +1,105 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+from support import finds, sample_frames, street, write_labels
+
+from blt_ros import Detector
+from blt_ros.inference.model_file import load_onnx, without_activation_rounding
+from blt_ros.inference.runtimes import import_onnxruntime
+from blt_ros.pipeline.boxes import heights
+from blt_ros.training.export import export, load_exported
+from blt_ros.training.layers import convs_of
+from blt_ros.training.networks import NETWORKS, build
+
+VARIANTS = [
+    ("center-scale", {}),
+    ("center-scale", {"sensors": "thermal"}),
+    ("center-scale", {"sensors": "early"}),
+    ("center-scale", {"sensors": "late"}),
+    ("center-scale", {"sensors": "score"}),
+    ("crop-resnet", {}),
+    ("crop-resnet", {"sensors": "halfway"}),
+    ("cascade-mv2", {"sensors": "halfway"}),
+    ("alfnet", {}),
+    ("alfnet", {"backbone": "mobilenet-v2", "refinements": 3}),
+    ("lsfm", {"backbone": "convmlp-pin"}),
+    ("lsfm", {"suppression": True}),
+]
+
+
+def pixels(height=160, width=256):
+    bgr = street()[160 : 160 + height, 448 : 448 + width]
+    return torch.from_numpy(np.dstack([bgr, 255 - bgr[..., 1]])[None]).permute(0, 3, 1, 2)
+
+
+def run_onnx(model, inputs):
+    session = import_onnxruntime().InferenceSession(model.SerializeToString())
+    return session.run(None, {key: x.permute(0, 2, 3, 1).numpy() for key, x in inputs.items()})
+
+
+@pytest.mark.parametrize(("name", "options"), VARIANTS, ids=str)
+def test_onnx_matches_torch_and_loads_back(tmp_path, name, options):
+    torch.manual_seed(0)
+    network, again = build(name, **options).train(), build(name, **options).eval()
+    inputs = network.inputs(pixels())
+    floats = [each.float() for each in inputs.values()]
+    for conv in convs_of(network).values():
+        if conv.norm is not None:
+            conv.norm.momentum = 1.0  # the export must fold real batch statistics
+    with torch.no_grad():
+        network(*floats)
+        expected = network.eval()(*floats)
+        export(network, tmp_path / "model.onnx")
+        load_exported(again, tmp_path / "model.onnx")
+        reloaded = again(*floats)
+    exported = run_onnx(load_onnx(tmp_path / "model.onnx"), inputs)
+    for maps, same, wanted in zip(exported, reloaded, expected, strict=True):
+        np.testing.assert_allclose(maps, wanted, atol=2e-3)
+        np.testing.assert_allclose(same, wanted, atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("net", "options"), [("cascade-mv2", []), ("alfnet", []), ("lsfm", ["--suppression"])]
+)
+def test_overfits_three_real_frames(train, detector, tmp_path, monkeypatch, net, options):
+    small = {"canvas_wh": (192, 128), "subject_heights": (56, 100), "min_tile": 48, "canvases": 2}
+    monkeypatch.setattr(NETWORKS[net], "framing", replace(NETWORKS[net].framing, **small))
+    (tmp_path / "data").mkdir()
+    people = {}
+    for index in 0, 10, 20:
+        people[index] = detector(sample_frames()[index]).boxes
+        cv2.imwrite(str(tmp_path / f"data/{index}.png"), sample_frames()[index])
+        write_labels(tmp_path / f"data/{index}.txt", people[index])
+    model = train(tmp_path / "data", tmp_path / "run", 250, *options, net=net)
+    staged = Detector(**{"first_stage" if net == "cascade-mv2" else "second_stage": model})
+    alone = Detector(second_stage=model, full_frame=True, runtime="onnxruntime", min_score=0.3)
+    for index, boxes in people.items():
+        for found in staged(sample_frames()[index]), alone(sample_frames()[index]):
+            hits = sum(finds(found.boxes, [box]) for box in boxes[heights(boxes) > 60])
+            assert hits >= 0.7 * (heights(boxes) > 60).sum() > 0
+            assert len(found.boxes) < 3 * len(boxes)
+
+
+def test_the_float_form_for_gpus_keeps_mobilenets_cap(tmp_path):
+    network = build("cascade-mv2", start=lambda each: each.load_pretrained()).eval()
+    export(network, tmp_path / "model.onnx", [pixels()])
+    model = without_activation_rounding(load_onnx(tmp_path / "model.onnx"))
+    assert sum(node.op_type == "Clip" for node in model.graph.node) >= 34
+    with torch.no_grad():
+        expected = network(pixels()[:, :3].float())[0]
+    np.testing.assert_allclose(run_onnx(model, network.inputs(pixels()))[0], expected, atol=0.02)
+
+
+def test_a_second_step_refines_the_firsts_box_and_multiplies_its_score():
+    from blt_ros.inference.anchors import decode
+
+    model = build("alfnet", backbone="mobilenet-v2").description()
+    maps = np.full((2, 2, 5, 3, 3), -20.0)  # steps, anchors, values, rows, columns
+    maps[:, 0, :, 1, 2] = [[np.log(9), 10, 0, np.log(2) / 0.2, 0], [0, 10, 0, 0, 0]]
+    found = decode(model, [maps.reshape(-1, 3, 3)], 0.1)
+    # The 16 px anchor at x = 20 moves by its width and doubles, then moves by the new width.
+    np.testing.assert_allclose(found.boxes[0, ::2], [20 + 16 + 32 - 16, 20 + 16 + 32 + 16])
+    np.testing.assert_allclose(found.scores, [(0.9 * 0.5) ** 0.5])
