@@ -9,7 +9,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
-from itertools import islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +29,9 @@ def sample_frames(paths: Sequence[Path], topics: Sequence[str], most: int) -> It
     """Up to `most` frames, spread evenly over all inputs."""
     recordings = [open_input(path, topics) for path in paths]
     step = max(sum(each.count or 0 for each in recordings) // most, 1)
-    frames = (frame for each in recordings for frame in each.frames())
-    return (frame.decode() for frame in islice(frames, 0, step * most, step))
+    before = accumulate((each.count or 0 for each in recordings), initial=0)
+    picks = (each.every(step, -n % step) for each, n in zip(recordings, before, strict=False))
+    return (frame.decode() for frame in islice(chain.from_iterable(picks), most))
 
 
 def compare(

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from blt_ros.errors import InputError
-from blt_ros.frames.files import decode_picture, one_channel
+from blt_ros.frames.files import decode_picture, one_channel, to_8_bits
 from blt_ros.frames.limits import check_size
 from blt_ros.pipeline.boxes import Array
 
@@ -88,17 +88,8 @@ def _unpack(message: Any) -> tuple[Array, str]:
 
 
 def _converted(pixels: Array, layout: str) -> Array:
-    if pixels.dtype.itemsize == 2:
-        pixels = _to_8_bits(pixels)
-    conversion = _LAYOUTS[layout][1]
+    pixels, conversion = to_8_bits(pixels), _LAYOUTS[layout][1]
     return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-
-
-def _to_8_bits(pixels: Array) -> Array:
-    """Keep the top 8 of the 10, 12, 14 or 16 bits that the brightest value needs."""
-    used = int(pixels[..., :3].max()).bit_length()
-    narrow = np.empty(pixels.shape, np.uint8)
-    return np.right_shift(pixels, max(used + used % 2 - 8, 0), out=narrow, casting="unsafe")
 
 
 def _decompress(message: Any) -> tuple[Array, str]:
@@ -107,8 +98,6 @@ def _decompress(message: Any) -> tuple[Array, str]:
     if "compresseddepth" in payload:
         raise InputError(f"format {message.format!r} holds depth, not a camera picture")
     pixels = decode_picture(message.data, f"the {message.format!r} frame", cv2.IMREAD_UNCHANGED)
-    if pixels.dtype.kind != "u" or pixels.dtype.itemsize > 2:
-        raise InputError(f"format {message.format!r} holds {pixels.dtype}, not a camera picture")
     if pixels.ndim == 2:
         original = _ENCODINGS.get(before.strip(), ("mono", 8))[0]
         return pixels[..., None], original if original.startswith("bayer") else "mono"

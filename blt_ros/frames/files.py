@@ -40,7 +40,7 @@ def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
     return sorted(files, key=natural_order)
 
 
-def decode_picture(data: Any, name: object, flags: int = cv2.IMREAD_COLOR) -> Array:
+def decode_picture(data: Any, name: object, flags: int) -> Array:
     # Pillow reads only the header, so a picture past the limit is refused before it is unpacked.
     stream = io.BytesIO(data)
     try:
@@ -57,24 +57,38 @@ def decode_picture(data: Any, name: object, flags: int = cv2.IMREAD_COLOR) -> Ar
     picture = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if ends else None
     if picture is None:
         raise InputError(f"{name} is damaged or cut short")
+    if picture.dtype not in (np.uint8, np.uint16):
+        raise InputError(f"{name} holds {picture.dtype}, not a camera picture of 8 or 16 bits")
     return picture
 
 
+def to_8_bits(pixels: Array) -> Array:
+    """Keep the top 8 of the 10, 12, 14 or 16 bits that the brightest value needs."""
+    if pixels.dtype.itemsize == 1:
+        return pixels
+    used = int(np.atleast_3d(pixels)[..., :3].max()).bit_length()
+    narrow = np.empty(pixels.shape, np.uint8)
+    return np.right_shift(pixels, max(used + used % 2 - 8, 0), out=narrow, casting="unsafe")
+
+
+def read_stored(path: Path, flags: int) -> Array:
+    """With all of its 8 or 16 bits."""
+    return decode_picture(path.read_bytes(), path, flags | cv2.IMREAD_ANYDEPTH)
+
+
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Array:
-    return decode_picture(path.read_bytes(), path, flags)
+    return to_8_bits(read_stored(path, flags))
 
 
 def one_channel(thermal: Array, name: object = "the frame") -> Array:
     """Thermal is often saved as three equal channels. False colour cannot be read back."""
-    if thermal.dtype.kind != "u" or thermal.dtype.itemsize > 2:
-        raise InputError(f"{name} holds {thermal.dtype}, and thermal must be 8-bit or 16-bit")
     if thermal.ndim == 3 and np.ptp(thermal[::16, ::16, :3], axis=2).mean() > _GREY_SPREAD:
         raise InputError(f"{name} is in colour, and thermal must be grey with hot as white")
     return thermal if thermal.ndim == 2 else np.ascontiguousarray(thermal[..., 0])
 
 
 def read_thermal(path: Path) -> Array:
-    return one_channel(read_image(path, cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR), path)
+    return one_channel(read_stored(path, cv2.IMREAD_ANYCOLOR), path)
 
 
 def read_video_frames(path: Path, indices: list[int]) -> Iterator[Array]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -76,4 +76,11 @@ def _open_video(path: Path, convert: Callable[[Array], Array]) -> Recording:
         if not index or max(index, stamp / 1e9 * rate) < count - max(3, 0.01 * count):
             raise CutShortError(f"{path} is cut short: {index} of {count} frames could be read")
 
-    return Recording(str(path), frames, count or None)
+    def seek(indices: Iterable[int]) -> Iterator[Frame]:
+        video = capture()
+        for index in indices:
+            video.set(cv2.CAP_PROP_POS_FRAMES, index)
+            if (picture := video.read()[1]) is not None:
+                yield Frame(str(path), index, round(index / rate * 1e9), partial(convert, picture))
+
+    return Recording(str(path), frames, count or None, seek=seek)

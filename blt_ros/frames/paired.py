@@ -41,7 +41,8 @@ def open_paired(path: Path, topics: Sequence[str], thermal: str, tolerance_ms: f
             stamp_ns = index * IMAGE_PERIOD_NS if by_name else frame.stamp_ns
             yield replace(frame, index=index, stamp_ns=stamp_ns, thermal=other)
 
-    return replace(colour, frames=frames, has_thermal=True, count=len(named) or colour.count)
+    count = len(named) or colour.count
+    return Recording(colour.name, frames, count, colour.topics, has_thermal=True)
 
 
 def _without_colour(thermal: Frame | None, topic: str, frame_id: str) -> Frame:

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from blt_ros.errors import InputError
 from blt_ros.frames.pairing import Decode, PairDecoder, Pictures
 
 _READ_AHEAD = 3
+_WORTH_SEEKING = 100  # frames; a seek decodes from the key frame before its target
 
 
 class CutShortError(InputError):
@@ -46,6 +48,12 @@ class Recording:
     topics: tuple[str, ...] = ("",)
     files: tuple[Path, ...] = ()  # of a folder of images
     has_thermal: bool = False
+    seek: Callable[[Iterable[int]], Iterator[Frame]] | None = None  # to these frames of a video
+
+    def every(self, step: int, start: int = 0) -> Iterator[Frame]:
+        if self.seek and self.count and step >= _WORTH_SEEKING:
+            return self.seek(range(start, self.count, step))
+        return islice(self.frames(), start, None, step)
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,8 @@ from blt_ros.settings import Settings
 # A user's own detector: from a BGR picture to N x 4 boxes and N scores.
 UserDetector = Callable[[Array], tuple[Any, Any]]
 
+_TALLEST_CROP = 4096
+
 
 @dataclass(frozen=True)
 class _Habits:
@@ -67,6 +69,11 @@ class Model:
         margin = settings.margin or habits.margin
         target_height = settings.target_height or habits.target_height
         crop_height = target_height * (1 + 2 * margin)
+        if crop_height > _TALLEST_CROP:
+            raise InputError(
+                f"target_height {target_height} and margin {margin:g} make crops of "
+                f"{crop_height:.0f} px, and the limit is {_TALLEST_CROP}"
+            )
         shapes = (self.size_wh,) if self.size_wh else canvas_shapes(crop_height, self.size_multiple)
         packing = habits.packing if settings.packing == "auto" else settings.packing
         cropping = Cropping(margin, target_height, habits.max_zoom, max_side=min(shapes[-1]))

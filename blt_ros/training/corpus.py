@@ -21,11 +21,14 @@ from blt_ros.evaluation.labels import Kind, LabelledImage, LabelSet, load_pictur
 from blt_ros.frames.files import read_thermal
 from blt_ros.pipeline.boxes import Array, heights, widths
 from blt_ros.pipeline.thermal import Alignment, stacked, stretched
+from blt_ros.settings import Spec
 
 log = logging.getLogger(__name__)
 
 _MIN_VISIBILITY = 0.4
 _MAX_ASPECT = 1.3  # wider boxes are mostly portraits
+_PATHS = {"labels", "images", "thermal", "footage"}
+_LIMITS = {"every": (1, 1e6), "people": (0, 1e9), "background": (0, 1e9), "max_zoom": (0.1, 100)}
 
 
 @dataclass(frozen=True)
@@ -90,7 +93,7 @@ def read_sources(path: Path, label: Labeller | None = None, topic: str = "") -> 
 
 
 def _source(entry: dict[str, Any], folder: Path, label: Labeller | None) -> Source:
-    for key in {"labels", "images", "thermal", "footage"} & set(entry):
+    for key in _PATHS & set(entry):
         expanded = os.path.expandvars(entry[key])
         if expanded.startswith("$"):
             raise InputError(f"set the environment variable in {entry[key]}")
@@ -99,6 +102,11 @@ def _source(entry: dict[str, Any], folder: Path, label: Labeller | None) -> Sour
         if label is None:
             raise InputError(f"{entry['footage']} has no labels, so it needs --teacher")
         entry["labels"] = label(entry.pop("footage"), entry.pop("topic", ""))
+    defaults = {each.name: each.default for each in (*fields(LabelSet), *fields(Source))}
+    for key in entry.keys() - _PATHS:
+        if key not in defaults:
+            raise InputError(f"a source has no key {key}, only {', '.join(defaults)} and footage")
+        entry[key] = Spec(key, defaults[key], "", _LIMITS.get(key)).checked(entry[key])
     selection = {f.name: entry.pop(f.name) for f in fields(LabelSet) if f.name in entry}
     return Source(LabelSet(**selection), **entry)
 

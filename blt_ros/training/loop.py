@@ -12,7 +12,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 from tqdm import tqdm
 
-from blt_ros.errors import InputError
+from blt_ros.errors import InputError, reading
 from blt_ros.training.networks.base import Network
 from blt_ros.training.optimiser import Optimiser
 from blt_ros.training.samples import Sampler, Tile
@@ -42,7 +42,8 @@ class Training:
         self.averaged = copy.deepcopy(network).eval()
         self.step = 0
         if checkpoint.exists():
-            self._restore()
+            with reading(checkpoint):
+                self._restore()
 
     def run(self, steps: int, seed: int) -> None:
         # Emulated bfloat16 is many times slower than float32.

@@ -122,7 +122,7 @@ class Sampler:
             (self._mined(each, rows), each.source.background)
             for each, rows in zip(sources, mistakes, strict=False)
         ]
-        if not any(len(pool.subjects) for pool, _ in people):
+        if not any(len(pool.subjects) and weight for pool, weight in people):
             raise InputError("the training data holds no labelled person who is large enough")
         rest = 1 - framing.person_share
         mined_share = rest * framing.mined_share if mined else 0

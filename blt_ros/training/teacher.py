@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -44,7 +43,7 @@ class Teacher:
         folder.mkdir(parents=True, exist_ok=True)
         count = recording.count or sum(1 for _ in recording.frames())
         step = -(-count // self.frames)
-        chosen = decoded_ahead(islice(recording.frames(), 0, None, step))
+        chosen = decoded_ahead(recording.every(step))
         images: list[dict[str, Any]] = []
         boxes: list[dict[str, Any]] = []
         for decoded in tqdm(chosen, "labelling", -(-count // step), disable=None):

@@ -40,6 +40,14 @@ def test_an_image_prints_its_line(blt, picture):
     assert record["timing_ms"]["second_stage"] > 0
 
 
+def test_a_12_bit_file_is_not_taken_for_a_dark_one(blt, picture, tmp_path):
+    cv2.imwrite(str(tmp_path / "deep.tiff"), street().astype(np.uint16) << 4)
+    plain, deep = (
+        json.loads(blt("detect", path).out) for path in (picture, tmp_path / "deep.tiff")
+    )
+    assert deep["boxes"] == plain["boxes"]
+
+
 def test_a_folder_goes_in_natural_order_and_past_bad_frames(blt, tmp_path):
     folder = tmp_path / "drive ü"
     folder.mkdir()
@@ -233,3 +241,18 @@ def test_bags_and_videos_are_closed_before_the_disk_is_full(tmp_path, name, size
     else:
         with Reader(tmp_path / name) as bag:
             assert len(list(bag.messages())) == bag.message_count > 10
+
+
+def test_sampling_a_long_video_seeks_to_the_frames_that_reading_gives(tmp_path):
+    from blt_ros.evaluation.benchmark import sample_frames as spread
+
+    video = cv2.VideoWriter(str(tmp_path / "v.mp4"), cv2.VideoWriter.fourcc(*"mp4v"), 30, (64, 48))
+    for index in range(250):
+        video.write(np.roll(street()[200:248, :640], -2 * index, axis=1)[:, :64])
+    video.release()
+    every = list(spread([tmp_path / "v.mp4"] * 2, [], 500))
+    np.testing.assert_array_equal(list(spread([tmp_path / "v.mp4"] * 2, [], 5)), every[::100])
+
+
+def test_crops_past_the_limit_are_refused(blt, picture):
+    assert "limit is 4096" in blt("detect", picture, "--target-height", 4000, "--margin", 3).err

@@ -29,7 +29,7 @@ COCO = {
     "annotations": [
         {"image_id": 7, "category_id": 3, "bbox": [20, "10", 40.0, 80], "iscrowd": "0"},
         {"image_id": 7, "category_id": 1, "bbox": [0, 0, 5, 5]},
-        {"image_id": 7, "category_id": 2, "bbox": [100, 20, 40, 60]},
+        {"image_id": "7", "category_id": 2, "bbox": [100, 20, 40, 60]},
     ],
 }
 CLASSES = {"classes.txt": "car\r\nPerson\r\ncyclist\r\n"}

@@ -41,11 +41,13 @@ class LabelSet:
     def read(self) -> list[LabelledImage]:
         if not self.labels.exists():
             raise InputError(f"{self.labels} does not exist")
+        with reading("the regular expression that picks images"):
+            include, exclude = re.compile(self.include), re.compile(self.exclude)
         images = [
             image
             for image in self._read_all()
-            if re.search(self.include, image.name)
-            and not (self.exclude and re.search(self.exclude, image.name))
+            if include.search(image.name)
+            and not (self.exclude and exclude.search(image.name))
             and (image.frame or 0) % self.every == 0
         ]
         if not images:

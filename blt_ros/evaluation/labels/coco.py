@@ -21,11 +21,11 @@ def read_coco(path: Path) -> list[LabelledImage]:
     for annotation in document["annotations"]:
         kind = kinds[annotation["category_id"]]
         if kind is not None:
-            labels[annotation["image_id"]].append(_label(annotation, kind))
+            labels[str(annotation["image_id"])].append(_label(annotation, kind))
     return [
         LabelledImage.of(
             image.get("file_name") or image["im_name"],
-            labels[image["id"]],
+            labels[str(image["id"])],
             (int(image["width"]), int(image["height"])),
             image_id=image["id"],
         )

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from blt_ros.evaluation.labels.model import Kind, Label, LabelledImage
-from blt_ros.frames.files import read_image
+from blt_ros.frames.files import read_stored
 
 
 def read_mask(path: Path, person_values: Sequence[int]) -> LabelledImage:
@@ -17,7 +17,7 @@ def read_mask(path: Path, person_values: Sequence[int]) -> LabelledImage:
 
     A class mask cannot tell neighbours apart, so its people become regions to ignore.
     """
-    mask = read_image(path, cv2.IMREAD_GRAYSCALE)
+    mask = read_stored(path, cv2.IMREAD_GRAYSCALE)
     kind = Kind.PEDESTRIAN
     if person_values:
         mask = cv2.connectedComponents(np.isin(mask, person_values).astype(np.uint8))[1]
