@@ -37,7 +37,10 @@ class Training:
     def __init__(self, network: Network, sampler: Sampler, checkpoint: Path) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._optimiser = Optimiser(network)
+        # Emulated bfloat16 is many times slower than float32.
+        self._bf16 = self._device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
+        self._dtype = torch.bfloat16 if self._bf16 else torch.float32
+        self._optimiser = Optimiser(network, self._dtype)
         self._sampler, self._checkpoint = sampler, checkpoint
         self.averaged = copy.deepcopy(network).eval()
         self.step = 0
@@ -46,17 +49,14 @@ class Training:
                 self._restore()
 
     def run(self, steps: int, seed: int) -> None:
-        # Emulated bfloat16 is many times slower than float32.
-        fast_bf16 = self._device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        dtype = torch.bfloat16 if fast_bf16 else torch.float32
         saved_at, smoothed = time.monotonic(), None
         self._network.train()
         with tqdm(desc="training", total=steps, initial=self.step, mininterval=2) as progress:
             while self.step < steps:
                 pixels, canvases = draw_batch(self._sampler, self._network, [seed, self.step])
                 torch.manual_seed(hash((seed, self.step)))  # so that dropout resumes alike
-                inputs = self._network.inputs(pixels.to(self._device, dtype))
-                with torch.autocast(self._device.type, torch.bfloat16, enabled=fast_bf16):
+                inputs = self._network.inputs(pixels.to(self._device, self._dtype))
+                with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
                     outputs = self._network(*inputs.values())
                 loss, background_scores = self._network.loss(outputs, canvases)
                 if not loss.isfinite():

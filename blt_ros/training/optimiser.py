@@ -12,10 +12,41 @@ _SCRATCH_RATE = 2e-3
 _WARM_UP_STEPS = 150
 _DECAY_SHARE = 0.5
 _LARGEST_MUON_FILTERS = 300_000
+_MUON_MOMENTUM, _MUON_DECAY = 0.95, 0.1
+_NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
+
+
+class _Muon(torch.optim.Optimizer):
+    """Torch's own always works in bfloat16, which doubles a step's time where it is emulated."""
+
+    def __init__(self, matrices: list[Tensor], dtype: torch.dtype) -> None:
+        super().__init__(matrices, {"lr": _SCRATCH_RATE})
+        self._dtype = dtype
+
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for matrix in (each for each in group["params"] if each.grad is not None):
+            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            momentum.lerp_(matrix.grad, 1 - _MUON_MOMENTUM)
+            update = _orthogonal(matrix.grad.lerp(momentum, _MUON_MOMENTUM).to(self._dtype))
+            like_adamw = 0.2 * max(matrix.shape) ** 0.5
+            matrix.mul_(1 - group["lr"] * _MUON_DECAY).sub_(update, alpha=group["lr"] * like_adamw)
+
+
+def _orthogonal(matrix: Tensor) -> Tensor:
+    """The same directions, with every singular value near 1."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonal(matrix.T).T
+    linear, cubic, quintic = _NEWTON_SCHULZ
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
+    return matrix
 
 
 class Optimiser:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, dtype: torch.dtype) -> None:
         convs = convs_of(network)
         scratch = [conv for conv in convs.values() if not conv.pretrained]
         self._filters = [conv.weight for conv in scratch if _suits_muon(conv.weight)]
@@ -36,10 +67,7 @@ class Optimiser:
         self._network = network
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
         if self._matrices:
-            muon = torch.optim.Muon(
-                self._matrices, _SCRATCH_RATE, weight_decay=0.1, adjust_lr_fn="match_rms_adamw"
-            )
-            self.parts.append(muon)
+            self.parts.append(_Muon(self._matrices, dtype))
         self._groups = [(group, group["lr"]) for part in self.parts for group in part.param_groups]
 
     def step(self, number: int, total: int) -> None:
