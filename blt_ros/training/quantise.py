@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
@@ -16,10 +16,16 @@ def _convolutions(network: nn.Module) -> list[nn.Conv2d]:
     return [module for module in network.modules() if isinstance(module, nn.Conv2d)]
 
 
+def _needs_headroom(shape: Sequence[int]) -> bool:
+    """x86 without VNNI sums pairs of products in 16 bits, which bright pixels would overflow."""
+    return len(shape) == 4 and shape[1] == 3
+
+
 def round_weights(network: nn.Module) -> None:
     """Put each filter on its int8 grid now, so that the biases can make up for the error."""
     for conv in _convolutions(network):
-        step = conv.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / 127
+        largest = 64 if _needs_headroom(conv.weight.shape) else 127
+        step = conv.weight.abs().amax((1, 2, 3), keepdim=True).clamp(min=1e-12) / largest
         conv.weight.copy_((conv.weight / step).round() * step)
 
 
@@ -60,6 +66,11 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
 
     graph = onnx.load(float_model).graph
     path = float_model.with_name("int8.onnx")
+    seven_bits = {
+        weight.name: [{"axis": 0, "reduce_range": True}]
+        for weight in graph.initializer
+        if _needs_headroom(weight.dims)
+    }
     logging.disable(logging.WARNING)  # it advises folding, which is done
     try:
         quantization.quantize_static(
@@ -71,7 +82,7 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
             nodes_to_exclude=[node.name for node in graph.node if "/head" in node.name],
             per_channel=True,
             activation_type=quantization.QuantType.QUInt8,
-            extra_options={"CalibMovingAverage": True},
+            extra_options={"CalibMovingAverage": True, "TensorQuantOverrides": seven_bits},
         )
     finally:
         logging.disable(logging.NOTSET)
