@@ -60,9 +60,7 @@ def _run(session: Session, fed: Fed) -> list[Array]:
     return session([fed.tensor, *masks])
 
 
-def recognise(
-    session: Session, path: Path, metadata: dict[str, str], family: str, person: int
-) -> BorrowedModel:
+def recognise(session: Session, path: Path, family: str, person: int) -> BorrowedModel:
     """`family` and `person` are the user's settings, with "auto" and -1 to ask the files."""
     inputs, outputs = (", ".join(map(str, each)) for each in (session.inputs, session.outputs))
     ports = f"inputs {inputs}; outputs {outputs}"
@@ -77,7 +75,7 @@ def recognise(
     if any(port.name != "pixel_mask" for port in others):
         raise unknown
     with reading(path):
-        notes = _notes(path, metadata)
+        notes = _notes(path, session.metadata)
     if notes.get("task", "detect") != "detect":
         raise InputError(f"{path} is a {notes['task']} model, not a detector")
     if family == "auto":

@@ -12,7 +12,7 @@ import numpy as np
 from blt_ros.errors import InputError
 from blt_ros.inference.borrowed import recognise
 from blt_ros.inference.feeding import GREY
-from blt_ros.inference.model_file import describe, load_onnx, metadata
+from blt_ros.inference.model_file import describe
 from blt_ros.inference.own import DECODERS, OwnModel
 from blt_ros.inference.runtimes import Session, Target
 from blt_ros.pipeline.boxes import Array, Scored, as_boxes
@@ -90,17 +90,13 @@ def open_model(source: str | Path | UserDetector, settings: Settings, few_shapes
     if callable(source):
         return Model("callable", _as_stage(source))
     path = _model_file(Path(source).expanduser())
-    graph = None if path.suffix.lower() == ".xml" else load_onnx(path)
-    description = describe(graph, path) if graph else None
-    target = Target(settings.device, settings.runtime, settings.threads)
-    session = target.open(path, graph, few_shapes)
-    if description:
+    session = Target(settings.device, settings.runtime, settings.threads).open(path, few_shapes)
+    if description := describe(session.metadata, path):
         detect = OwnModel(session, description)
         heights, multiple = description.heights, description.size_multiple
         thermal = description.sensors != "colour"
         return Model(description.family, detect, path, session, None, heights, multiple, thermal)
-    notes = metadata(graph) if graph else {}
-    borrowed = recognise(session, path, notes, settings.family, settings.person_class)
+    borrowed = recognise(session, path, settings.family, settings.person_class)
     return Model(borrowed.family, borrowed, path, session, borrowed.size_wh)
 
 

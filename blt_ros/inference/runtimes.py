@@ -12,13 +12,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
-import onnx
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import load_onnx, without_activation_rounding
+from blt_ros.inference.model_file import describe
 from blt_ros.pipeline.boxes import Array
 
 _PROVIDERS = {
@@ -46,6 +45,7 @@ class Session(ABC):
     runtime: str
     inputs: list[Port]
     outputs: list[Port]
+    metadata: dict[str, str]  # of an ONNX file
     calls: Counter[Shapes] | None = None  # set by whoever counts FLOPs
 
     def __call__(self, feeds: Sequence[Array]) -> list[Array]:
@@ -65,19 +65,33 @@ class Target:
     runtime: str = "auto"
     threads: int = 0
 
-    def open(self, path: Path, model: onnx.ModelProto | None, few_shapes: bool) -> Session:
-        """`model` is None for an OpenVINO export. `few_shapes` lets each shape be compiled."""
+    def open(self, path: Path, few_shapes: bool) -> Session:
+        """`few_shapes` lets each shape be compiled."""
         cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
         threads = self.threads or min(cores, _DEFAULT_THREAD_LIMIT)
-        if model is None and (self.runtime == "onnxruntime" or self.device != "cpu"):
+        if _is_openvino_export(path) and (self.runtime == "onnxruntime" or self.device != "cpu"):
             raise InputError(f"{path} is an OpenVINO export: it runs only on OpenVINO, on the CPU")
         if self.runtime == "openvino" and self.device != "cpu":
             raise InputError(f"device {self.device} needs runtime onnxruntime")
         faster = platform.machine() in {"x86_64", "AMD64"} and importlib.util.find_spec("openvino")
         chosen = self.runtime == "openvino" or (self.runtime == "auto" and faster)
-        if model is None or (chosen and self.device == "cpu"):
+        if _is_openvino_export(path) or (chosen and self.device == "cpu"):
             return _OpenVino(path, threads, few_shapes)
         return _OnnxRuntime(path, self.device, threads)
+
+
+def _is_openvino_export(path: Path) -> bool:
+    return path.suffix.lower() == ".xml"
+
+
+def _refuse(runtime: str, path: Path, error: Exception) -> NoReturn:
+    """A file that is no model, or is of a newer format, has a better cause than the runtime's."""
+    if not _is_openvino_export(path):
+        from blt_ros.inference.onnx_graph import load_onnx, metadata
+
+        describe(metadata(load_onnx(path)), path)
+    reason = str(error).strip().splitlines()[-1]
+    raise InputError(f"{runtime} cannot read {path}: {reason}") from error
 
 
 def import_onnxruntime() -> Any:
@@ -117,30 +131,34 @@ class _OnnxRuntime(Session):
         options.intra_op_num_threads = threads
         # An idle stage's threads would otherwise spin on the cores that the other stage needs.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        model = load_onnx(path)
         source = str(path)
         if device != "cpu":
-            source = without_activation_rounding(model).SerializeToString()
+            from blt_ros.inference.onnx_graph import without_activation_rounding
+
+            source = without_activation_rounding(path).SerializeToString()
         # An exhaustive search for convolution algorithms stalls every new shape.
         tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
         providers = [(name, tuning.get(name, {})) for name in _PROVIDERS[device]]
-        self._session = ort.InferenceSession(source, options, providers)
+        try:
+            self._session = ort.InferenceSession(source, options, providers)
+        except Exception as error:  # its errors share no other base
+            _refuse("ONNX Runtime", path, error)
         self._session.disable_fallback()
         if self._session.get_providers()[0] != wanted:
             raise InputError(f"device {device} did not start: see ONNX Runtime's log above")
-        fed = {entry.name for entry in self._session.get_inputs()}
-        self.inputs = [_onnx_port(value) for value in model.graph.input if value.name in fed]
-        self.outputs = [_onnx_port(value) for value in model.graph.output]
+        self.inputs = [_onnx_port(port) for port in self._session.get_inputs()]
+        self.outputs = [_onnx_port(port) for port in self._session.get_outputs()]
+        self.metadata = self._session.get_modelmeta().custom_metadata_map
 
     def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
         named = {port.name: feed for port, feed in zip(self.inputs, feeds, strict=True)}
         return self._session.run(None, named)
 
 
-def _onnx_port(value: onnx.ValueInfoProto) -> Port:
-    tensor = value.type.tensor_type
-    shape = tuple(side.dim_value if side.dim_value > 0 else None for side in tensor.shape.dim)
-    return Port(value.name, shape, onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type))
+def _onnx_port(port: Any) -> Port:
+    shape = tuple(side if isinstance(side, int) and side > 0 else None for side in port.shape)
+    kind = port.type.removeprefix("tensor(").removesuffix(")")
+    return Port(port.name, shape, np.dtype("float32" if kind == "float" else kind))
 
 
 class _OpenVino(Session):
@@ -150,8 +168,10 @@ class _OpenVino(Session):
         try:
             self._model = openvino_core().read_model(path)
         except RuntimeError as error:
-            reason = str(error).strip().splitlines()[-1]
-            raise InputError(f"OpenVINO cannot read {path}: {reason}") from error
+            _refuse("OpenVINO", path, error)
+        noted = self._model.has_rt_info("framework") and not _is_openvino_export(path)
+        notes = self._model.get_rt_info("framework").astype(dict) if noted else {}
+        self.metadata = {key: value.astype(str) for key, value in notes.items()}
         self.inputs = [_openvino_port(port) for port in self._model.inputs]
         self.outputs = [_openvino_port(port) for port in self._model.outputs]
         self._few_shapes = few_shapes

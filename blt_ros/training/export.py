@@ -15,7 +15,7 @@ from onnx import numpy_helper
 from torch import Tensor, nn
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import load_onnx
+from blt_ros.inference.onnx_graph import load_onnx
 from blt_ros.training.layers import convs_of
 from blt_ros.training.networks.base import Network
 from blt_ros.training.quantise import correct_biases, quantise, round_weights
@@ -83,7 +83,7 @@ def export(network: Network, path: Path, calibration: Iterable[Tensor] = ()) -> 
         scratch = Path(folder) / "float.onnx"
         trace(_FromBytes(plain).eval(), example, list(outputs), sides | outputs, scratch)
         model = quantise(scratch, batches) if batches else onnx.load(scratch)
-    network.description().write_into(model)
+    onnx.helper.set_model_props(model, network.description().as_metadata())
     onnx.save(model, path)
 
 

@@ -11,13 +11,8 @@ import cv2
 import torch
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import (
-    FIRST_STAGE,
-    Description,
-    describe,
-    load_onnx,
-    shipped_model,
-)
+from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE, Description, describe
+from blt_ros.inference.onnx_graph import load_onnx, metadata
 from blt_ros.training import corpus, export, mining
 from blt_ros.training.loop import Training, draw_batch
 from blt_ros.training.networks import FUSIONS, Network, build
@@ -48,11 +43,13 @@ class Job:
 
 
 def _start(name: str, net: str) -> tuple[Path, Description]:
-    path = shipped_model(net) if name == "shipped" else Path(name)
-    description = describe(load_onnx(path), path)
-    if description is None or description.network != net:
-        raise InputError(f"{path} is not a {net} model written by blt train")
-    return path, description
+    for path in (FIRST_STAGE, SECOND_STAGE) if name == "shipped" else [Path(name)]:
+        description = describe(metadata(load_onnx(path)), path)
+        if description and description.network == net:
+            return path, description
+    if name == "shipped":
+        raise InputError(f"no {net} weights are shipped")
+    raise InputError(f"{name} is not a {net} model written by blt train")
 
 
 def _starting_network(job: Job) -> Network:

@@ -6,12 +6,8 @@ import pytest
 from support import WALKERS, finds, street
 
 from blt_ros import Detector, InputError
-from blt_ros.inference.model_file import (
-    FIRST_STAGE,
-    SECOND_STAGE,
-    metadata,
-    without_activation_rounding,
-)
+from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE
+from blt_ros.inference.onnx_graph import metadata, without_activation_rounding
 from blt_ros.inference.runtimes import import_onnxruntime
 
 
@@ -25,13 +21,20 @@ def test_a_missing_device_is_an_error(device):
 
 def test_the_float_form_for_gpus_finds_the_same_people(tmp_path, detector):
     for path in FIRST_STAGE, SECOND_STAGE:
-        model = without_activation_rounding(onnx.load(path))
+        model = without_activation_rounding(path)
         assert not any("Quantize" in node.op_type for node in model.graph.node)
         onnx.save(model, tmp_path / path.name)
     paths = {path.stem: tmp_path / path.name for path in (FIRST_STAGE, SECOND_STAGE)}
     result, usual = Detector(runtime="onnxruntime", **paths)(street()), detector(street())
     assert finds(result.boxes, WALKERS, 0.6)
     np.testing.assert_allclose(result.scores[:4], usual.scores[:4], atol=0.05)
+
+
+@pytest.mark.parametrize("path", sorted(FIRST_STAGE.parent.glob("*.onnx")), ids=lambda p: p.name)
+def test_white_pixels_cannot_overflow_a_cpu_without_vnni(path):
+    weights = map(onnx.numpy_helper.to_array, onnx.load(path).graph.initializer)
+    on_pixels = [each.astype(int) for each in weights if each.ndim == 4 and each.shape[1] == 3]
+    assert 2 * 255 * max(abs(each).max() for each in on_pixels) < 2**15
 
 
 def test_a_newer_model_format_asks_for_an_upgrade(tmp_path):
@@ -43,11 +46,21 @@ def test_a_newer_model_format_asks_for_an_upgrade(tmp_path):
         Detector(first_stage=tmp_path / "m.onnx")
 
 
+@pytest.mark.parametrize("runtime", ["auto", "onnxruntime"])
 @pytest.mark.parametrize("length", [0, 100_000])
-def test_a_model_cut_short_is_refused(tmp_path, length):
+def test_a_model_cut_short_is_refused(tmp_path, length, runtime):
     (tmp_path / "m.onnx").write_bytes(FIRST_STAGE.read_bytes()[:length])
     with pytest.raises(InputError, match="not an ONNX model"):
-        Detector(first_stage=tmp_path / "m.onnx")
+        Detector(first_stage=tmp_path / "m.onnx", runtime=runtime)
+
+
+@pytest.mark.parametrize("runtime", ["auto", "onnxruntime"])
+def test_a_layer_that_the_runtime_lacks_is_named(tmp_path, runtime):
+    text = """<ir_version: 8, opset_import: ["" : 17, "maker" : 1]>
+    g (float[1,3,64,64] picture) => (float[1,9,6] boxes) { boxes = maker.Plugin(picture) }"""
+    onnx.save(onnx.parser.parse_model(text), tmp_path / "m.onnx")
+    with pytest.raises(InputError, match=r"cannot read.*Plugin"):
+        Detector(second_stage=tmp_path / "m.onnx", runtime=runtime)
 
 
 @pytest.mark.parametrize("runtime", ["auto", "onnxruntime"])

@@ -7,7 +7,7 @@ import torch
 from support import finds, sample_frames, street, write_labels
 
 from blt_ros import Detector
-from blt_ros.inference.model_file import load_onnx, without_activation_rounding
+from blt_ros.inference.onnx_graph import load_onnx, without_activation_rounding
 from blt_ros.inference.runtimes import import_onnxruntime
 from blt_ros.pipeline.boxes import heights
 from blt_ros.training.export import export, load_exported
@@ -86,7 +86,7 @@ def test_overfits_three_real_frames(train, detector, tmp_path, monkeypatch, net,
 def test_the_float_form_for_gpus_keeps_mobilenets_cap(tmp_path):
     network = build("cascade-mv2", start=lambda each: each.load_pretrained()).eval()
     export(network, tmp_path / "model.onnx", [pixels()])
-    model = without_activation_rounding(load_onnx(tmp_path / "model.onnx"))
+    model = without_activation_rounding(tmp_path / "model.onnx")
     assert sum(node.op_type == "Clip" for node in model.graph.node) >= 34
     with torch.no_grad():
         expected = network(pixels()[:, :3].float())[0]

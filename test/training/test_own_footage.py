@@ -6,7 +6,8 @@ import pytest
 from support import WALKERS, finds, jpeg_message, sample_frames, street, warm, write_bag
 
 from blt_ros import Detector
-from blt_ros.inference.model_file import SECOND_STAGE, describe, load_onnx
+from blt_ros.inference.model_file import SECOND_STAGE, describe
+from blt_ros.inference.onnx_graph import load_onnx, metadata
 from blt_ros.pipeline.boxes import from_xywh
 
 
@@ -38,7 +39,7 @@ def pairs(data, tmp_path):
 def test_a_fusion_starts_as_the_colour_weights_and_can_be_continued(train, pairs, tmp_path):
     fused = train(pairs, tmp_path / "fused", 2, "--init", "shipped", "--sensors", "halfway")
     further = train(pairs, tmp_path / "further", 2, "--init", fused, "--mine", fused, "--mixup")
-    assert describe(load_onnx(further), further).sensors == "halfway"
+    assert describe(metadata(load_onnx(further)), further).sensors == "halfway"
     result = Detector(thermal_first_stage=further)(street(), thermal=warm(street()))
     assert finds(result.proposals, WALKERS)
 
