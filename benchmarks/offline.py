@@ -9,8 +9,9 @@ import sys
 import tempfile
 import time
 import timeit
-from itertools import cycle, islice
+from itertools import islice, product
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -33,27 +34,28 @@ PEAK_OF = (
 )
 
 
-def write_bag(path: Path, pictures: list[Array], kind: str, count: int) -> Path:
+def write_bag(path: Path, topics: dict[str, list[Array]], kind: str, count: int) -> Path:
+    """`count` frames a topic at 10 Hz, going round its pictures."""
     store = typestore()
-    header = store.types["std_msgs/msg/Header"](
-        store.types["builtin_interfaces/msg/Time"](1, 0), "front"
-    )
-    fields = [
-        (1080, 1920, "bgr8", 0, 5760, each.ravel())
-        if kind == IMAGE
-        else ("jpeg", cv2.imencode(".jpg", each)[1].ravel())
-        for each in pictures
-    ]
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
-        connection = bag.add_connection("/camera", kind, typestore=store)
-        for index, values in enumerate(islice(cycle(fields), count)):
-            bag.write(
-                connection,
-                index * 10**8,
-                store.serialize_cdr(store.types[kind](header, *values), kind),
-            )
+        streams = {
+            bag.add_connection(topic, kind, typestore=store).id: [_fields(p, kind) for p in each]
+            for topic, each in topics.items()
+        }
+        for index, connection in product(range(count), bag.connections):
+            stamp = store.types["builtin_interfaces/msg/Time"](1 + index // 10, index % 10 * 10**8)
+            fields = streams[connection.id][index % len(streams[connection.id])]
+            message = store.types[kind](store.types["std_msgs/msg/Header"](stamp, "front"), *fields)
+            bag.write(connection, (10 + index) * 10**8, store.serialize_cdr(message, kind))
     os.sync()
     return path
+
+
+def _fields(picture: Array, kind: str) -> tuple[Any, ...]:
+    if kind == COMPRESSED_IMAGE:
+        return "jpeg", cv2.imencode(".jpg", picture)[1].ravel()
+    encoding = "bgr8" if picture.ndim == 3 else "mono8"
+    return *picture.shape[:2], encoding, 0, picture[0].nbytes, picture.ravel()
 
 
 def time_pcmad(detector: Detector) -> None:
@@ -70,7 +72,7 @@ def time_pcmad(detector: Detector) -> None:
 
 def time_bags(detector: Detector, pictures: list[Array], folder: Path) -> None:
     for kind in COMPRESSED_IMAGE, IMAGE:
-        bag = write_bag(folder / kind.split("/")[-1], pictures, kind, FRAMES)
+        bag = write_bag(folder / kind.split("/")[-1], {"/camera": pictures}, kind, FRAMES)
         decoded = [frame.decode() for frame in open_input(bag).frames()]
         detector(decoded[0])
         started = time.perf_counter()
@@ -87,7 +89,7 @@ def time_bags(detector: Detector, pictures: list[Array], folder: Path) -> None:
             f"{(time.process_time() - cpu) / seconds:.2f} cores busy"
         )
     for count in FRAMES, 10 * FRAMES:
-        bag = write_bag(folder / str(count), pictures, COMPRESSED_IMAGE, count)
+        bag = write_bag(folder / str(count), {"/camera": pictures}, COMPRESSED_IMAGE, count)
         blt = [sys.executable, "-m", "blt_ros.cli", "detect", bag, "-o", folder / f"{count}.jsonl"]
         peak = float(subprocess.check_output([sys.executable, "-c", PEAK_OF, *map(str, blt)]))
         print(f"peak memory on {count} frames: {peak:.0f} MB")

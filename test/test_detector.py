@@ -140,7 +140,9 @@ def test_the_shipped_models_keep_their_limits(detector):
     with counter:
         detector(cv2.resize(street(), (2048, 1024)))
     assert 4e9 < counter.flops()[0] <= 5e9
-    assert sum(path.stat().st_size for path in WEIGHTS.glob("*.onnx")) < 20e6
+    for prefix in "", "thermal_":
+        stages = (WEIGHTS / f"{prefix}{stage}_stage.onnx" for stage in ("first", "second"))
+        assert sum(path.stat().st_size for path in stages) < 20e6
 
 
 def test_detecting_imports_no_ros_torch_or_telemetry():
