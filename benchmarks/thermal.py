@@ -57,13 +57,13 @@ def held_out_sets(data: Path) -> dict[str, list[Pair]]:
     }
 
 
-def detector_of(folder: Path, variant: str, **settings: Any) -> Detector:
+def detector_of(folder: Path, variant: str) -> Detector:
     prefix = "" if variant == "colour" else "thermal_"
     stages = {
         f"{prefix}{stage}_stage": folder / variant / stage / "model.onnx"
         for stage in ("first", "second")
     }
-    return Detector(min_score=LOWEST_SCORE, **stages, **settings)
+    return Detector(min_score=LOWEST_SCORE, **stages)
 
 
 def detect(detector: Detector, pairs: list[Pair], colour: bool, thermal: bool) -> list[Scored]:
@@ -107,10 +107,10 @@ def table(head: list[Any], rows: list[list[Any]]) -> None:
     print(flush=True)
 
 
-def compare_variants(sets: dict[str, list[Pair]], folder: Path, variants: list[str]) -> None:
+def compare_variants(sets: dict[str, list[Pair]], folder: Path) -> None:
     sets = {"All": sets["Day"] + sets["Night"]} | sets
     found, rates, recalls = {}, [], []
-    for variant in variants:
+    for variant in VARIANTS:
         detector, thermal = detector_of(folder, variant), variant != "colour"
         runs = {variant: True}
         if variant not in VARIANTS[:2]:
@@ -124,21 +124,27 @@ def compare_variants(sets: dict[str, list[Pair]], folder: Path, variants: list[s
         recalls.append([variant, *(f"{100 - curve.at_score(0)[1]:.0f}" for curve in curves)])
     table(["MR⁻² (95%); missed at FPPI", *sets], rates)
     table(["Recall %, by proposals a frame", *PROPOSAL_COUNTS], recalls)
-    if {"colour", "thermal"} <= set(variants):
-        counts = []
-        for name, pairs in sets.items():
-            colour, thermal = (people_found(pairs, found[each][name]) for each in VARIANTS[:2])
-            people = sum(REASONABLE.required(pair.labels).sum() for pair in pairs)
-            shares = colour & thermal, colour - thermal, thermal - colour
-            counts.append([name, len(pairs), people, *map(len, shares)])
-        table(["Set", "Pairs", "People", "Found by both", "Colour only", "Thermal only"], counts)
+    counts = []
+    for name, pairs in sets.items():
+        colour, thermal = (people_found(pairs, found[each][name]) for each in VARIANTS[:2])
+        people = sum(REASONABLE.required(pair.labels).sum() for pair in pairs)
+        shares = colour & thermal, colour - thermal, thermal - colour
+        counts.append([name, len(pairs), people, *map(len, shares)])
+    table(["Set", "Pairs", "People", "Found by both", "Colour only", "Thermal only"], counts)
 
 
-def score_shipped(sets: dict[str, list[Pair]], detector: Detector) -> None:
+def score_shipped(sets: dict[str, list[Pair]], folder: Path | None) -> None:
     night = [pair for pair in sets["Night"] if pair.labels.name >= UNSEEN_BY_SHIPPED]
-    runs = {"Both": (True, True), "Colour alone": (True, False), "Thermal alone": (False, True)}
+    shipped = Detector(min_score=LOWEST_SCORE)
+    runs = {
+        "Both": (shipped, True, True),
+        "Colour alone": (shipped, True, False),
+        "Thermal alone": (shipped, False, True),
+    }
+    if folder:
+        runs["The thermal baseline"] = detector_of(folder, "thermal"), False, True
     rows = [
-        [name, *(cell(pairs, detect(detector, pairs, *run)) for pairs in (night, sets["LLVIP"]))]
+        [name, *(cell(pairs, detect(run[0], pairs, *run[1:])) for pairs in (night, sets["LLVIP"]))]
         for name, run in runs.items()
     ]
     table(["Shipped weights", f"Night from {UNSEEN_BY_SHIPPED}", "LLVIP"], rows)
@@ -147,10 +153,9 @@ def score_shipped(sets: dict[str, list[Pair]], detector: Detector) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
-    parser.add_argument("--models", type=Path, help="VARIANT/first and /second. Default: shipped")
-    parser.add_argument("--variants", nargs="+", default=list(VARIANTS), choices=VARIANTS)
+    parser.add_argument("--models", type=Path, help="VARIANT/first and /second, to compare")
     arguments = parser.parse_args()
+    held_out = held_out_sets(arguments.data)
+    score_shipped(held_out, arguments.models)
     if arguments.models:
-        compare_variants(held_out_sets(arguments.data), arguments.models, arguments.variants)
-    else:
-        score_shipped(held_out_sets(arguments.data), Detector(min_score=LOWEST_SCORE))
+        compare_variants(held_out, arguments.models)
