@@ -1,4 +1,4 @@
-"""Times PCMAD, and `blt detect` on 1080p bags; measures its memory on a longer bag."""
+"""Times PCMAD, and `blt detect` on 1080p bags; measures its cost on longer inputs."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import timeit
-from itertools import islice, product
+from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +26,13 @@ from blt_ros.pipeline.boxes import Array, clip, from_centres
 from blt_ros.pipeline.pcmad import pcmad
 
 FRAMES = 200
+SMALL = 320, 180
 # A child's peak memory counts its parent's, so a small parent starts it.
-PEAK_OF = (
+COST_OF = (
     "import resource, subprocess, sys;"
     "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)"
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss * 1024 / 1e6)"
 )
 
 
@@ -90,9 +92,28 @@ def time_bags(detector: Detector, pictures: list[Array], folder: Path) -> None:
         )
     for count in FRAMES, 10 * FRAMES:
         bag = write_bag(folder / str(count), {"/camera": pictures}, COMPRESSED_IMAGE, count)
-        blt = [sys.executable, "-m", "blt_ros.cli", "detect", bag, "-o", folder / f"{count}.jsonl"]
-        peak = float(subprocess.check_output([sys.executable, "-c", PEAK_OF, *map(str, blt)]))
-        print(f"peak memory on {count} frames: {peak:.0f} MB")
+        print(f"peak memory on {count} frames: {cost_of_detecting(bag, '.jsonl')[1]:.0f} MB")
+
+
+def time_an_hour(pictures: list[Array], folder: Path) -> None:
+    """Frames this small leave little but the cost of the run itself."""
+    small = [cv2.resize(each, SMALL) for each in pictures]
+    for minutes in 6, 60:
+        video = folder / f"{minutes}.mp4"
+        writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), 10, SMALL)
+        for picture in islice(cycle(small), minutes * 600):
+            writer.write(picture)
+        writer.release()
+        seconds, peak = cost_of_detecting(video, ".jsonl", ".html")
+        print(f"{minutes} minutes of video: {seconds:.0f} CPU seconds, {peak:.0f} MB")
+
+
+def cost_of_detecting(path: Path, *formats: str) -> tuple[float, float]:
+    """CPU seconds and peak megabytes."""
+    outputs = [f"--output={path.parent / ('of-' + path.name + suffix)}" for suffix in formats]
+    blt = [sys.executable, "-m", "blt_ros.cli", "detect", str(path), *outputs]
+    seconds, peak = subprocess.check_output([sys.executable, "-c", COST_OF, *blt]).split()
+    return float(seconds), float(peak)
 
 
 if __name__ == "__main__":
@@ -102,7 +123,7 @@ if __name__ == "__main__":
     loaded = Detector()
     loaded.warm_up()
     time_pcmad(loaded)
+    full_hd = [cv2.resize(frame.decode(), (1920, 1080)) for frame in frames]
     with tempfile.TemporaryDirectory() as scratch:
-        time_bags(
-            loaded, [cv2.resize(frame.decode(), (1920, 1080)) for frame in frames], Path(scratch)
-        )
+        time_bags(loaded, full_hd, Path(scratch))
+        time_an_hour(full_hd, Path(scratch))
