@@ -26,8 +26,9 @@ def six_megabytes():
 def test_a_real_picture_gives_detections_timing_diagnostics_and_a_debug_image(bench, detector):
     bench.start(ros_arguments=["-r", "image:=camera/image_raw"])
     bench.listen(debug=True)
-    message = bench.image(street())
-    timing = bench.ask(bench.camera("camera/image_raw"), message)
+    camera = bench.camera("camera/image_raw")
+    message = bench.image(street())  # stamped only now, since discovery can take a second
+    timing = bench.ask(camera, message)
     boxes = bench.boxes(timing)
     assert finds(boxes, WALKERS, 0.6)
     np.testing.assert_allclose(boxes, detector(street()).boxes)

@@ -73,7 +73,8 @@ def test_overfits_three_real_frames(train, detector, tmp_path, monkeypatch, net,
         people[index] = detector(sample_frames()[index]).boxes
         cv2.imwrite(str(tmp_path / f"data/{index}.png"), sample_frames()[index])
         write_labels(tmp_path / f"data/{index}.txt", people[index])
-    model = train(tmp_path / "data", tmp_path / "run", 250, *options, net=net)
+    quick = "--backbone", "mobilenet-v2"
+    model = train(tmp_path / "data", tmp_path / "run", 250, *quick, *options, net=net)
     staged = Detector(**{"first_stage" if net == "cascade-mv2" else "second_stage": model})
     alone = Detector(second_stage=model, full_frame=True, runtime="onnxruntime", min_score=0.3)
     for index, boxes in people.items():
