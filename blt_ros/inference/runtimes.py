@@ -166,8 +166,8 @@ class _OpenVino(Session):
 
     def __init__(self, path: Path, threads: int, few_shapes: bool) -> None:
         try:
-            self._model = openvino_core().read_model(path)
-        except RuntimeError as error:
+            self._model = _read_for_openvino(path)
+        except Exception as error:
             _refuse("OpenVINO", path, error)
         noted = self._model.has_rt_info("framework") and not _is_openvino_export(path)
         notes = self._model.get_rt_info("framework").astype(dict) if noted else {}
@@ -196,6 +196,17 @@ class _OpenVino(Session):
         return list(
             request.infer(dict(enumerate(feeds)), share_inputs=True, share_outputs=True).values()
         )
+
+
+def _read_for_openvino(path: Path) -> Any:
+    if _is_openvino_export(path):
+        return openvino_core().read_model(path)
+    # `read_model` would try other frameworks' readers on a wrong file, and they fill the log.
+    reader = import_openvino().frontend.FrontEndManager().load_by_framework("onnx")
+    model = reader.convert(reader.load(str(path)))
+    if not model.inputs:
+        raise ValueError("it has no input")
+    return model
 
 
 def _openvino_port(port: Any) -> Port:
