@@ -11,7 +11,13 @@ import cv2
 import torch
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE, Description, describe
+from blt_ros.inference.model_file import (
+    CASCADE_MV2,
+    FIRST_STAGE,
+    SECOND_STAGE,
+    Description,
+    describe,
+)
 from blt_ros.inference.onnx_graph import load_onnx, metadata
 from blt_ros.training import corpus, export, mining
 from blt_ros.training.loop import Training, draw_batch
@@ -43,7 +49,7 @@ class Job:
 
 
 def _start(name: str, net: str) -> tuple[Path, Description]:
-    for path in (FIRST_STAGE, SECOND_STAGE) if name == "shipped" else [Path(name)]:
+    for path in (FIRST_STAGE, SECOND_STAGE, CASCADE_MV2) if name == "shipped" else [Path(name)]:
         description = describe(metadata(load_onnx(path)), path)
         if description and description.network == net:
             return path, description

@@ -57,7 +57,12 @@ def test_without_the_mean_teacher_the_last_weights_are_exported(train, data, tmp
 
 
 @pytest.mark.parametrize(
-    ("net", "stage"), [("center-scale", "first_stage"), ("crop-resnet", "second_stage")]
+    ("net", "stage"),
+    [
+        ("center-scale", "first_stage"),
+        ("cascade-mv2", "first_stage"),
+        ("crop-resnet", "second_stage"),
+    ],
 )
 def test_training_continues_from_the_shipped_weights(train, data, tmp_path, net, stage):
     model = train(data, tmp_path / "run", 2, "--init", "shipped", net=net)
