@@ -1,4 +1,4 @@
-"""Muon for the filters that start from scratch, and AdamW for everything else."""
+"""Muon for the filters of our own layers, and AdamW for everything else."""
 
 from __future__ import annotations
 
@@ -19,14 +19,16 @@ _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 class _Muon(torch.optim.Optimizer):
     """Torch's own always works in bfloat16, which doubles a step's time where it is emulated."""
 
-    def __init__(self, matrices: list[Tensor], dtype: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": _SCRATCH_RATE})
+    def __init__(self, matrices: list[Tensor], rate: float, dtype: torch.dtype) -> None:
+        super().__init__(matrices, {"lr": rate})
         self._dtype = dtype
 
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for matrix in (each for each in group["params"] if each.grad is not None):
-            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            if not self.state[matrix]:
+                self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
+            momentum = self.state[matrix]["momentum_buffer"]
             momentum.lerp_(matrix.grad, 1 - _MUON_MOMENTUM)
             update = _orthogonal(matrix.grad.lerp(momentum, _MUON_MOMENTUM).to(self._dtype))
             like_adamw = 0.2 * max(matrix.shape) ** 0.5
@@ -49,25 +51,24 @@ class Optimiser:
     def __init__(self, network: Network, dtype: torch.dtype) -> None:
         convs = convs_of(network)
         scratch = [conv for conv in convs.values() if not conv.pretrained]
-        self._filters = [conv.weight for conv in scratch if _suits_muon(conv.weight)]
+        ours = scratch or (convs.values() if network.tunes_with_muon else [])
+        self._filters = [conv.weight for conv in ours if _suits_muon(conv.weight)]
         # Muon takes matrices. These share their memory with the channels-last filters.
         self._matrices = [_as_matrix(weight.detach()) for weight in self._filters]
         folded = [c for name, c in convs.items() if c.pretrained and name != "head"]
-        pretrained = [p for conv in folded for p in conv.parameters() if p.requires_grad]
-        taken = {id(p) for p in self._filters + pretrained}
+        taken = {id(p) for p in self._filters}
+        pretrained = [p for c in folded for p in c.parameters() if p.requires_grad and id(p) not in taken]
+        taken |= {id(p) for p in pretrained}
         rest = [p for p in network.parameters() if p.requires_grad and id(p) not in taken]
+        rate = _SCRATCH_RATE if scratch else network.tuning_rate
         groups = [
-            {
-                "params": rest,
-                "lr": _SCRATCH_RATE if scratch else network.tuning_rate,
-                "weight_decay": 0,
-            },
+            {"params": rest, "lr": rate, "weight_decay": 0},
             {"params": pretrained, "lr": network.tuning_rate, "weight_decay": 0.02},
         ]
         self._network = network
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
         if self._matrices:
-            self.parts.append(_Muon(self._matrices, dtype))
+            self.parts.append(_Muon(self._matrices, rate, dtype))
         self._groups = [(group, group["lr"]) for part in self.parts for group in part.param_groups]
 
     def step(self, number: int, total: int) -> None:

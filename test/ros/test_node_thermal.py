@@ -41,9 +41,15 @@ def test_carries_on_and_says_so_when_either_stream_stops(bench):
     colour, thermal = bench.camera(), bench.camera("flir")
     heat = bench.image(warm(street())[::2, ::2])
     heat.header.frame_id = "flir"
-    thermal.publish(heat)
-    both = bench.ask(colour, bench.image(in_the_dark(street()), heat.header.stamp))
-    assert finds(bench.boxes(both), WALKERS)
+    dark = bench.image(in_the_dark(street()))
+
+    def finds_them_in_the_dark():
+        heat.header.stamp = dark.header.stamp = bench.node.get_clock().now().to_msg()
+        thermal.publish(heat)
+        return finds(bench.boxes(bench.ask(colour, dark)), WALKERS)
+
+    # A new connection's first frame can take longer than the node waits for a partner.
+    bench.until(finds_them_in_the_dark)
 
     bench.pause(1.2)
     assert finds(bench.boxes(bench.ask(colour, bench.image(street()))), WALKERS)

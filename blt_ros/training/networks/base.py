@@ -45,6 +45,7 @@ class Network(nn.Module):
     size_multiple: ClassVar[int]
     stride: ClassVar[int] = 8
     tuning_rate = 8e-5  # for layers that start from trained weights
+    tunes_with_muon = False  # published backbones were not trained with it
 
     def __init__(self, options: Options) -> None:
         super().__init__()

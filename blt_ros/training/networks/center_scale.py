@@ -16,6 +16,7 @@ class CenterScale(Network):
     name = "center-scale"
     size_multiple = 32
     tuning_rate = 4e-4
+    tunes_with_muon = True
     framing = Framing(
         canvas_wh=(384, 320),
         canvases=8,
