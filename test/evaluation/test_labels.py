@@ -80,6 +80,13 @@ def test_yolo_splits_with_the_same_file_names_stay_apart(tmp_path):
     assert len(LabelSet(tmp_path / "val" / "labels").read()) == 1
 
 
+def test_roboflows_copies_of_one_picture_keep_their_own_labels(tmp_path):
+    for tag, x in ("0a1b", 0.2), ("2c3d", 0.6):
+        cv2.imwrite(str(tmp_path / f"a_jpg.rf.{tag}.jpg"), np.zeros((100, 200, 3), np.uint8))
+        (tmp_path / f"a_jpg.rf.{tag}.txt").write_text(f"0 {x} .5 .2 .8")
+    assert [round(image.boxes[0, 0]) for image in LabelSet(tmp_path).read()] == [20, 100]
+
+
 def test_cvat_tracks_with_jaads_ignore_regions(tmp_path):
     def box(frame, occlusion, outside=0):
         attribute = f'<attribute name="occlusion">{occlusion}</attribute>'

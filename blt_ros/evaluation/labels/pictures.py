@@ -27,6 +27,10 @@ def _parts(name: str) -> tuple[str, ...]:
     return (*folders, _ROBOFLOW_TAG.sub("", stem))
 
 
+def _tags(name: str) -> list[str]:
+    return _ROBOFLOW_TAG.findall(PureWindowsPath(name.lower()).stem)
+
+
 class NameIndex(Generic[Item]):
     """Looks files up by name, whatever their extension and case. Folders settle a tie."""
 
@@ -41,6 +45,8 @@ class NameIndex(Generic[Item]):
         matches = self._by_stem.get(parts[-1], [])
         if len(matches) > 1:
             matches = [each for each in matches if each[0][-len(parts) :] == parts]
+        if len(matches) > 1 and _tags(name):  # Roboflow's augmented copies of one picture
+            matches = [each for each in matches if _tags(each[1]) == _tags(name)]
         if len(matches) > 1:
             raise InputError(f"{name} could mean {matches[0][1]} or {matches[1][1]}")
         return matches[0][2] if matches else None
