@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> int:
         if arguments.plot.suffix.lower() not in (".png", ".svg", ".pdf"):
             raise InputError(f"{arguments.plot}: a plot ends in .png, .svg or .pdf")
         check_free(arguments.plot, arguments.overwrite)
+        import matplotlib  # noqa: F401 - if it is missing, say so before the long run
     labels = LabelSet(
         arguments.truth,
         arguments.images,
