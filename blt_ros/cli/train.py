@@ -50,7 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "options of some networks; --init supplies its own"
     ).add_argument
     add("--sensors", help="colour, thermal, or both, fused early, halfway, late or by score")
-    add("--backbone", help="of crop-resnet, alfnet and lsfm")
+    add("--backbone", help="of alfnet and lsfm")
     add("--refinements", type=count, help="steps of alfnet and cascade-mv2, 1 to 3. Default: 2")
     add("--suppression", action=BooleanOptionalAction, help="lsfm's extra head. Default: off")
 

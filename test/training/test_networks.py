@@ -21,7 +21,6 @@ VARIANTS = [
     ("center-scale", {"sensors": "late"}),
     ("center-scale", {"sensors": "score"}),
     ("crop-resnet", {}),
-    ("crop-resnet", {"backbone": "resnet-50-pruned"}),
     ("crop-resnet", {"sensors": "halfway"}),
     ("cascade-mv2", {"sensors": "halfway"}),
     ("alfnet", {}),

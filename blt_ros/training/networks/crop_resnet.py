@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import ClassVar
-
 from torch import nn
 
 from blt_ros.training.layers import Conv, doubled
@@ -11,15 +9,11 @@ from blt_ros.training.networks.base import Features, Network, Options, centre_an
 from blt_ros.training.networks.trunks import ResNet
 from blt_ros.training.samples import Framing
 
-# The blocks of each layer whose loss a trained network felt least.
-_PRUNED = "layer1.2", "layer2.1", "layer3.1", "layer3.3", "layer3.5"
-
 
 class CropResNet(Network, ResNet):
     """ResNet-50 to its third layer, under a small head."""
 
     name = "crop-resnet"
-    choices: ClassVar = {"backbone": ("resnet-50-short", "resnet-50-pruned")}
     size_multiple = 16
     framing = Framing(
         canvas_wh=(384, 304),
@@ -36,8 +30,6 @@ class CropResNet(Network, ResNet):
 
     def __init__(self, options: Options) -> None:
         super().__init__(options)
-        for block in _PRUNED if options["backbone"] == "resnet-50-pruned" else ():
-            self.set_submodule(block, nn.Identity())
         self.top = nn.Sequential(Conv(1024, 128, 1), Conv(128, 128), Conv(128, 96))
         self.lateral = Conv(512, 96, 1)
         self.fuse = Conv(96, 96)
