@@ -68,7 +68,7 @@ def plot(results: dict[str, dict[str, Any]], path: Path) -> None:
             title=name,
             xlabel="Median ms a frame",
             ylabel="MR⁻², % (lower is better)",
-            xlim=(0, 60),
+            xlim=(0, 1.15 * max(time for time, _ in points.values())),
             ylim=(0, 80),
         )
         axes.grid(alpha=0.3)

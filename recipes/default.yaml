@@ -18,6 +18,8 @@ sources:
   - {labels: $BLT_DATA/coco128/object_detection/labels/train2017, images: $BLT_DATA/coco128/images/train2017, people: 1, background: 1}
   - {labels: $BLT_DATA/coco128/object_detection/labels/val2017, images: $BLT_DATA/coco128/images/val2017, people: 1, background: 1}
   - {labels: $BLT_DATA/coco-mini/annotations/instances_val2017.json, images: $BLT_DATA/coco-mini/val2017, people: 1, background: 1}
+  - {labels: $BLT_DATA/coco-416, people: 7, background: 0, real_widths: false, max_zoom: 1.5}
+  - {labels: $BLT_DATA/wheelchair/date-20230821, people: 4, background: 0}
   - {labels: $BLT_DATA/camvid/trainannot, images: $BLT_DATA/camvid/train, masks: true, mask_classes: [9, 10], background: 3}
   - {labels: $BLT_DATA/camvid/testannot, images: $BLT_DATA/camvid/test, masks: true, mask_classes: [9, 10], background: 2}
   - labels: $BLT_DATA/msrs-labels/visible/test

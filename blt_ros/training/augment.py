@@ -63,7 +63,11 @@ def _vary_exposure(tile: Array, rng: np.random.Generator, dark: bool) -> Array:
     gamma = rng.uniform(1.1, 1.9) if dark else np.exp(rng.uniform(-0.45, 0.35))
     gain = rng.uniform(0.3, 0.9) if dark else np.exp(rng.uniform(-0.35, 0.45))
     cast = np.exp(rng.normal(0, 0.14 if dark else 0.06, 3))
-    veil = rng.uniform(0, 0.3) * gain if rng.random() < 0.15 else rng.uniform(-0.05, 0.04) * gain
+    veil = gain * (rng.uniform(0, 0.3) if rng.random() < 0.15 else rng.uniform(-0.05, 0.04))
+    if not dark and rng.random() < 0.15:  # shade, haze or a dirty windscreen
+        contrast = rng.uniform(0.3, 0.65)
+        veil = rng.uniform(0.05, 0.8) * (1 - contrast)
+        gain = veil + contrast
     curve = _LEVELS**gamma * (gain - veil) * cast + veil
     return cv2.LUT(tile, np.clip(curve * 255 + 0.5, 0, 255).astype(np.uint8)[None])
 

@@ -57,7 +57,9 @@ class Optimiser:
         self._matrices = [_as_matrix(weight.detach()) for weight in self._filters]
         folded = [c for name, c in convs.items() if c.pretrained and name != "head"]
         taken = {id(p) for p in self._filters}
-        pretrained = [p for c in folded for p in c.parameters() if p.requires_grad and id(p) not in taken]
+        pretrained = [
+            p for c in folded for p in c.parameters() if p.requires_grad and id(p) not in taken
+        ]
         taken |= {id(p) for p in pretrained}
         rest = [p for p in network.parameters() if p.requires_grad and id(p) not in taken]
         rate = _SCRATCH_RATE if scratch else network.tuning_rate
