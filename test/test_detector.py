@@ -44,7 +44,7 @@ def test_finds_someone_cut_by_the_frames_edge(detector):
     assert finds(detector(frame).boxes, person)
 
 
-@pytest.mark.parametrize("share", [0.6, 0.4])
+@pytest.mark.parametrize("share", [0.6, 0.45, 0.4, 0.35])
 def test_a_near_person_with_an_undersized_proposal_is_still_found(share):
     frame, person = enlarged_walker(700)
     middle = np.tile((person[:, :2] + person[:, 2:]) / 2, 2)

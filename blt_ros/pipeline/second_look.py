@@ -27,6 +27,7 @@ _EDGE_PIXELS = 2  # on the canvas
 _CUT_SHARE = 0.1  # of a whole-person box, beyond its crop
 _WORTH_ANOTHER_LOOK = 0.3
 _SURE_PROPOSAL = 0.5
+_SURE_PERSON = 0.55  # a torso can score just under this
 _MORE_LOOKS = 2
 _DUPLICATE_IOU = 0.5
 
@@ -107,7 +108,7 @@ def _puzzling(proposals: Scored, found: Scored, frame_wh: tuple[int, int]) -> Sc
     sure = proposals[budget.is_near(proposals, frame_wh[1]) & (proposals.scores >= _SURE_PROPOSAL)]
     if not len(sure):
         return sure
-    confirmed = (ious(sure.boxes, found.boxes) > 0.3) & (found.scores >= _WORTH_ANOTHER_LOOK)
+    confirmed = (ious(sure.boxes, found.boxes) > 0.3) & (found.scores >= _SURE_PERSON)
     return _enlarged(sure[~confirmed.any(axis=1)], 2, frame_wh)
 
 

@@ -151,7 +151,9 @@ class Tally:
         """Empty unless recent frames had to do without colour or thermal."""
         records = self._window(now)
         lacks = [each.outcome.lack for each in records if each.outcome.lack]
-        return f"{len(lacks)} of the last {len(records)} frames ran {lacks[-1]}" if lacks else ""
+        if not lacks:
+            return ""
+        return f"{lacks.count(lacks[-1])} of the last {len(records)} frames ran {lacks[-1]}"
 
     def stream_figures(self, now: float) -> dict[str, str]:
         records = self._window(now)

@@ -51,16 +51,27 @@ def test_carries_on_and_says_so_when_either_stream_stops(bench):
     # A new connection's first frame can take longer than the node waits for a partner.
     bench.until(finds_them_in_the_dark)
 
-    bench.pause(1.2)
-    assert finds(bench.boxes(bench.ask(colour, bench.image(street()))), WALKERS)
-    assert bench.diagnosis("ran on colour alone")[0] == WARN
+    def streams_until_it_warns(publisher, frame, text):
+        def warns():
+            frame.header.stamp = bench.node.get_clock().now().to_msg()
+            bench.ask(publisher, frame)
+            bench.pause(0.1)
+            status = bench.statuses.get("stream")
+            return status and status.level[0] == WARN and text in status.message
 
-    heat.header.stamp = bench.node.get_clock().now().to_msg()
-    alone = bench.ask(thermal, heat)
+        bench.statuses.clear()
+        bench.until(warns)
+        return bench.heard["timing"][-1]
+
+    alone = streams_until_it_warns(colour, bench.image(street()), "ran on colour alone")
+    assert finds(bench.boxes(alone), WALKERS)
+
+    alone = streams_until_it_warns(thermal, heat, "ran on thermal alone")
     assert (alone.status, alone.header.frame_id) == (alone.OK, "front")
     assert finds(bench.boxes(alone), WALKERS)
-    assert bench.diagnosis("ran on thermal alone")[0] == WARN
-    assert np.frombuffer(bench.heard["debug_image"][-1].data, np.uint8).mean() > 10
+    drawn = bench.heard["debug_image"]
+    bench.until(lambda: drawn and drawn[-1].header == alone.header)
+    assert np.frombuffer(drawn[-1].data, np.uint8).mean() > 10
 
 
 def test_a_frozen_thermal_stream_is_left_out(bench):
