@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--net",
         help="a first stage: center-scale, cascade-mv2. A second: crop-resnet, alfnet, lsfm. "
-        "Without it, --teacher adapts both shipped stages",
+        "One to distil: dinov2. Without it, --teacher adapts both shipped stages",
     )
     add("--data", required=True, type=Path, help="labels, footage for --teacher, or a YAML recipe")
     add("--steps", required=True, type=count, help="in all, those of a resumed run included")
@@ -23,6 +23,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--init", metavar="MODEL", help="start from a model that blt train wrote, or 'shipped'")
     add("--init-thermal", metavar="MODEL", help="start a fusion's thermal branch from this one")
     add("--mine", metavar="MODEL", type=Path, help="dwell on this first stage's false proposals")
+    add("--distil", metavar="MODEL", type=Path, help="also learn from this stronger network's maps")
+    add("--batch", type=positive, help="canvases in a step (default: 2 to 8, by network)")
+    add("--fresh", type=positive, help="of those, the new ones; the rest repeat (default: all)")
+    add("--workers", type=count, help="processes that draw canvases, to keep a GPU busy")
     add("--cache", type=Path, help="a folder for decoded pictures (default: OUTPUT/cache)")
     add("--seed", type=count, default=0)
     add("--threads", type=count, default=0, help="0 takes every core")
@@ -50,7 +54,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "options of some networks; --init supplies its own"
     ).add_argument
     add("--sensors", help="colour, thermal, or both, fused early, halfway, late or by score")
-    add("--backbone", help="of alfnet and lsfm")
+    add("--backbone", help="of crop-resnet, alfnet and lsfm")
     add("--refinements", type=count, help="steps of alfnet and cascade-mv2, 1 to 3. Default: 2")
     add("--suppression", action=BooleanOptionalAction, help="lsfm's extra head. Default: off")
 

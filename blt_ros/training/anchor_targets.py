@@ -50,7 +50,7 @@ def _match(boxes: Array, cells: Array, people: People, low: float, high: float) 
 
 def loss(
     levels: tuple[Tensor, ...], canvases: list[list[Tile]], framing: Framing, model: Description
-) -> tuple[Tensor, Array]:
+) -> tuple[Tensor, Tensor]:
     """Focal and smooth-L1 losses over the steps, and each canvas's scores on its background."""
     # Batch x step x anchor x (score, four deltas).
     outputs = torch.cat(
@@ -85,4 +85,4 @@ def loss(
     canvas, anchor = np.nonzero((matched[:, 0, :, 1] > 0) & (scores > 0.05))
     columns, rows = np.minimum(cells[anchor] // model.stride, np.subtract(alarms.shape[:0:-1], 1)).T
     np.maximum.at(alarms, (canvas, rows.astype(int), columns.astype(int)), scores[canvas, anchor])
-    return total, alarms
+    return total, torch.from_numpy(alarms)

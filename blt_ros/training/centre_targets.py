@@ -17,6 +17,14 @@ from blt_ros.training.samples import Framing, People, Tile, people_on
 _BOX, _SCORE_WEIGHT, _BOX_WEIGHT, _CORE, _REAL_WIDTH = slice(0, 4), 4, 5, 6, 7
 _PERSON_AREA = 256  # every person weighs as much as this many pixels of background
 _RING = 1.8  # out to this many core radii, cells learn the box and are free to report it
+_TAUGHT_PERSON = 0.2  # the teacher's score from which its box is worth learning
+TAUGHT_STRIDE = 8
+
+
+def encode(canvases: list[list[Tile]], framing: Framing, stride: int) -> Tensor:
+    shape = tuple(side // stride for side in reversed(framing.canvas_wh))
+    maps = [_encode(people_on(tiles, framing), shape, stride) for tiles in canvases]
+    return torch.from_numpy(np.stack(maps))
 
 
 def _encode(people: People, shape: tuple[int, ...], stride: int) -> Array:
@@ -60,45 +68,62 @@ def _mark_person(targets: Array, nearest: Array, stride: int, people: People, in
     np.copyto(nearest[rows, columns], distance, where=mine)
 
 
-def loss(outputs: Tensor, canvases: list[list[Tile]], framing: Framing) -> tuple[Tensor, Array]:
-    """The loss, and each canvas's scores on its background."""
-    shape, stride = outputs.shape[2:], framing.canvas_wh[1] // outputs.shape[2]
-    targets = np.stack([_encode(people_on(tiles, framing), shape, stride) for tiles in canvases])
-    background = (targets[:, _SCORE_WEIGHT] > 0) & (targets[:, _BOX_WEIGHT] == 0)
-    scores = outputs[:, 0].detach().float().sigmoid().cpu().numpy()
-    return _loss(outputs, torch.from_numpy(targets).to(outputs.device), stride), scores * background
+def loss(outputs: Tensor, targets: Tensor, stride: int) -> tuple[Tensor, Tensor]:
+    """Quality focal loss on the scores, and L1 relative to the person's size on the boxes.
 
-
-def _loss(outputs: Tensor, targets: Tensor, stride: int) -> Tensor:
-    """Quality focal loss on the scores, and L1 relative to the person's size on the boxes."""
-    outputs, targets = outputs.float().permute(0, 2, 3, 1), targets.permute(0, 2, 3, 1)
-    on_person = targets[..., _BOX_WEIGHT] > 0
-    predicted, wanted = outputs[on_person], targets[on_person]
-    cells_tall = wanted[:, 3:4].exp() * REFERENCE_HEIGHT / stride
-    error = predicted[:, 1:] - wanted[:, _BOX]
-    shift = error[:, :2] / cells_tall
-    box_loss = (
-        shift[:, 0].abs() / PEDESTRIAN_ASPECT
-        + 1.5 * shift[:, 1].abs()
-        + error[:, 3].abs()
-        + error[:, 2].abs() * (0.03 + 0.3 * wanted[:, _REAL_WIDTH])
-    )
+    Also gives each canvas's scores on its background.
+    """
+    # Every cell is computed, as picking some out would make the host wait for a GPU.
+    outputs = outputs.float()
+    logits, on_person = outputs[:, 0], targets[:, _BOX_WEIGHT] > 0
+    error = _box_error(outputs[:, 1:], targets[:, _BOX], stride)
     with torch.no_grad():
-        quality = ((_overlap(shift, error[:, 3].clamp(-3, 3).exp()) - 0.2) / 0.5).clamp(0.1, 1)
-        not_above_quality = torch.minimum(predicted[:, 0].sigmoid(), quality)
-        goal = torch.zeros_like(outputs[..., 0])
-        goal[on_person] = torch.where(wanted[:, _CORE] > 0, quality, not_above_quality)
-    logits = outputs[..., 0]
-    score_loss = functional.binary_cross_entropy_with_logits(logits, goal, reduction="none")
-    score_loss = score_loss * (logits.sigmoid() - goal) ** 2 * targets[..., _SCORE_WEIGHT]
-    people = (wanted[:, _SCORE_WEIGHT] * wanted[:, _CORE]).sum()
-    people = people.clamp(min=8 * _PERSON_AREA / stride**2)
-    return (score_loss.sum() + 0.5 * (box_loss * wanted[:, _BOX_WEIGHT]).sum()) / people
+        scores = logits.sigmoid()
+        quality = ((_overlap(error) - 0.2) / 0.5).clamp(0.1, 1)
+        goal = torch.where(targets[:, _CORE] > 0, quality, torch.minimum(scores, quality))
+    total = _focal(logits, goal * on_person) * targets[:, _SCORE_WEIGHT]
+    total = total + _box_loss(error, targets[:, _REAL_WIDTH]) * targets[:, _BOX_WEIGHT]
+    background = (targets[:, _SCORE_WEIGHT] > 0) & ~on_person
+    return total.sum() / _people(targets, stride), scores * background
 
 
-def _overlap(shift: Tensor, ratio: Tensor) -> Tensor:
-    """IoU at the scoring aspect, from the centre's shift in heights and the ratio of heights."""
+def soft_loss(outputs: Tensor, taught: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+    """Towards a teacher's maps, in ignored places too. Also gives the distance from its scores."""
+    outputs, taught = outputs.float(), taught.float()
+    logits, goal = outputs[:, 0], taught[:, 0].sigmoid()
+    person = goal > _TAUGHT_PERSON
+    # A tall person covers more cells, and must not count for more.
+    weight = torch.where(person, (-2 * taught[:, 4]).exp().clamp(max=1), 1)
+    error = _box_error(outputs[:, 1:], taught[:, 1:], TAUGHT_STRIDE)
+    total = (_focal(logits, goal) + _box_loss(error, 1) * person * goal**2) * weight
+    return total.sum() / _people(targets, TAUGHT_STRIDE), (logits.detach().sigmoid() - goal).abs()
+
+
+def _people(targets: Tensor, stride: int) -> Tensor:
+    weight = (targets[:, _SCORE_WEIGHT] * targets[:, _CORE]).sum()
+    return weight.clamp(min=8 * _PERSON_AREA / stride**2)
+
+
+def _focal(logits: Tensor, goal: Tensor) -> Tensor:
+    entropy = functional.binary_cross_entropy_with_logits(logits, goal, reduction="none")
+    return entropy * (logits.sigmoid() - goal) ** 2
+
+
+def _box_error(boxes: Tensor, wanted: Tensor, stride: int) -> tuple[Tensor, ...]:
+    """Across in widths, down in heights, and the log ratios of width and height."""
+    cells_tall = wanted[:, 3].exp() * (REFERENCE_HEIGHT / stride)
+    across, down, width, height = (boxes - wanted).unbind(1)
+    return across / (cells_tall * PEDESTRIAN_ASPECT), down / cells_tall, width, height
+
+
+def _box_loss(error: tuple[Tensor, ...], real_width: Tensor | int) -> Tensor:
+    across, down, width, height = (each.abs() for each in error)
+    return 0.5 * (across + 1.5 * down + height + width * (0.03 + 0.3 * real_width))
+
+
+def _overlap(error: tuple[Tensor, ...]) -> Tensor:
+    """IoU at the scoring aspect."""
+    ratio = error[3].clamp(-3, 3).exp()
     reach, smaller = (1 + ratio) / 2, ratio.clamp(max=1)
-    across = torch.minimum(reach - shift[:, 0].abs() / PEDESTRIAN_ASPECT, smaller).clamp(min=0)
-    down = torch.minimum(reach - shift[:, 1].abs(), smaller).clamp(min=0)
+    across, down = (torch.minimum(reach - shift.abs(), smaller).clamp(min=0) for shift in error[:2])
     return across * down / (1 + ratio**2 - across * down)

@@ -99,6 +99,9 @@ def load_exported(network: Network, path: Path) -> None:
         values, *quantisation = map(value, makers[tensor].input)
         return (values.T * quantisation[0]).T if quantisation else values
 
+    for name, buffer in network.named_buffers():
+        if f"net.{name}" in stored:
+            buffer.copy_(torch.from_numpy(value(f"net.{name}")))
     nodes = [node for node in model.graph.node if node.op_type == "Conv"]
     by_weight = {node.input[1].split(".0.weight")[0]: node for node in nodes}
     for layer, conv in convs_of(network).items():

@@ -3,77 +3,119 @@
 from __future__ import annotations
 
 import copy
+import math
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 from tqdm import tqdm
 
 from blt_ros.errors import InputError, reading
+from blt_ros.training import distillation
+from blt_ros.training.batches import Batch, FreshBatches, Replay
 from blt_ros.training.networks.base import Network
 from blt_ros.training.optimiser import Optimiser
-from blt_ros.training.samples import Sampler, Tile
+from blt_ros.training.samples import Sampler
 
 _SAVE_EVERY_S = 60
 _AVERAGE_EVERY = 8
 _AVERAGED_STEPS = 800
 
 
-def draw_batch(
-    sampler: Sampler, network: Network, seed: list[int]
-) -> tuple[Tensor, list[list[Tile]]]:
-    rng = np.random.default_rng(seed)
-    canvases = [sampler.canvas(rng) for _ in range(network.framing.canvases)]
-    pixels = np.stack([canvas for canvas, _ in canvases])
-    return torch.from_numpy(pixels).permute(0, 3, 1, 2), [tiles for _, tiles in canvases]
+@dataclass(frozen=True)
+class Feeding:
+    canvases: int  # in a step
+    fresh: int  # of them. The rest were seen in recent steps
+    workers: int = 0
 
 
 class Training:
     """A run in progress. It carries on from `checkpoint` if that exists."""
 
-    def __init__(self, network: Network, sampler: Sampler, checkpoint: Path) -> None:
+    def __init__(
+        self,
+        network: Network,
+        sampler: Sampler,
+        checkpoint: Path,
+        feeding: Feeding,
+        teacher: Network | None = None,
+    ) -> None:
         self._device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        self._network = network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        torch.backends.cudnn.benchmark = True
+        self._network = self._placed(network)
+        self._teacher = teacher and self._placed(teacher).eval()
         # Emulated bfloat16 is many times slower than float32.
         self._bf16 = self._device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
         self._dtype = torch.bfloat16 if self._bf16 else torch.float32
-        self._optimiser = Optimiser(network, self._dtype)
-        self._sampler, self._checkpoint = sampler, checkpoint
+        self._optimiser = Optimiser(network, self._dtype, feeding.canvases)
+        self._sampler, self._checkpoint, self._feeding = sampler, checkpoint, feeding
+        self._replay = Replay(feeding.canvases) if feeding.fresh < feeding.canvases else None
         self.averaged = copy.deepcopy(network).eval()
         self.step = 0
         if checkpoint.exists():
             with reading(checkpoint):
                 self._restore()
 
+    def _placed(self, network: Network) -> Network:
+        return network.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
     def run(self, steps: int, seed: int) -> None:
         saved_at, smoothed = time.monotonic(), None
         self._network.train()
+        fresh = FreshBatches(
+            self._sampler, self._network.description().stride, self._feeding.fresh, seed
+        )
         with tqdm(desc="training", total=steps, initial=self.step, mininterval=2) as progress:
-            while self.step < steps:
-                pixels, canvases = draw_batch(self._sampler, self._network, [seed, self.step])
+            for batch in fresh.of(range(self.step, steps), self._feeding.workers):
                 torch.manual_seed(hash((seed, self.step)))  # so that dropout resumes alike
-                inputs = self._network.inputs(pixels.to(self._device, self._dtype))
-                with torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16):
-                    outputs = self._network(*inputs.values())
-                loss, background_scores = self._network.loss(outputs, canvases)
-                if not loss.isfinite():
+                loss = self._learn(batch, steps)
+                if not math.isfinite(loss):
                     raise InputError(f"training diverged at step {self.step}")
-                loss.backward()
-                for tiles, scores in zip(canvases, background_scores, strict=True):
-                    self._sampler.learn(tiles, scores)
-                self._optimiser.step(self.step, steps)
                 self.step += 1
                 if self.step % _AVERAGE_EVERY == 0 or self.step == steps:
                     self._average()
                 if time.monotonic() - saved_at > _SAVE_EVERY_S or self.step == steps:
                     self._save()
                     saved_at = time.monotonic()
-                smoothed = loss.item() if smoothed is None else 0.99 * smoothed + 0.01 * loss.item()
+                smoothed = loss if smoothed is None else 0.99 * smoothed + 0.01 * loss
                 progress.set_postfix(loss=f"{smoothed:.3f}", refresh=False)
                 progress.update()
+
+    def _learn(self, fresh: Batch, steps: int) -> float:
+        maps = {name: values.to(self._device) for name, values in fresh.maps.items()}
+        if self._teacher:
+            with self._autocast():
+                maps |= distillation.lesson(
+                    self._teacher, self._network, maps["pixels"].to(self._dtype)
+                )
+        mirror = self._replay is not None and self.step % 2 == 1
+        if self._replay:
+            maps = self._replay.filled(maps, mirror)
+        loss, alarms = self._loss(Batch(maps, fresh.canvases))
+        loss.backward()
+        self._optimiser.step(self.step, steps)
+        alarms = alarms[: len(fresh.canvases)].cpu()
+        for tiles, scores in zip(fresh.canvases, alarms.flip(2) if mirror else alarms, strict=True):
+            self._sampler.learn(tiles, scores.numpy())
+        return loss.item()
+
+    def _loss(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Also gives maps of how wrong the network is, by which mined crops are weighed."""
+        inputs = self._network.inputs(batch.maps["pixels"].to(self._dtype)).values()
+        with self._autocast():
+            features = self._network.features(*inputs) if self._teacher else ()
+            outputs = self._network.predict(features) if features else self._network(*inputs)
+        loss, alarms = self._network.loss(outputs, batch)
+        if not features:
+            return loss, alarms
+        more, distance = distillation.loss(outputs[0], features[0], batch.maps)
+        return loss + more, distance
+
+    def _autocast(self) -> torch.autocast:
+        return torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16)
 
     @torch.no_grad()
     def _average(self) -> None:

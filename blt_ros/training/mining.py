@@ -31,7 +31,7 @@ def mine(sources: list[LoadedSource], model: Path, threads: int) -> list[Array]:
         if not cached.exists():
             examples = loaded.examples if loaded.source.background else []
             rows = [
-                _mistakes(scan, channels, *pair)
+                _mistakes(scan, channels, loaded.source.unlabelled, *pair)
                 for pair in enumerate(tqdm(examples, "mining", disable=None))
             ]
             np.save(cached, np.concatenate([np.zeros((0, 6)), *rows]))
@@ -39,10 +39,10 @@ def mine(sources: list[LoadedSource], model: Path, threads: int) -> list[Array]:
     return mined
 
 
-def _mistakes(scan: Stage, channels: int, index: int, example: Example) -> Array:
+def _mistakes(scan: Stage, channels: int, unlabelled: bool, index: int, example: Example) -> Array:
     found = scan(with_channels(cv2.resize(example.pixels, example.size_wh), channels), _MIN_SCORE)
     labels = example.labels
     on_person = ious(found.boxes, labels.boxes) > 0.35
     ignored = (coverage(found.boxes, labels.boxes) > 0.5) & ~example.learnable
-    false = found[~(on_person | ignored).any(axis=1)]
+    false = found if unlabelled else found[~(on_person | ignored).any(axis=1)]
     return np.column_stack([np.full(len(false), index), false.boxes, false.scores**2])

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -9,6 +11,7 @@ from blt_ros.training.layers import convs_of
 from blt_ros.training.networks.base import Network
 
 _SCRATCH_RATE = 2e-3
+_RATE_GROWTH = 0.25  # the power by which rates follow a batch larger than the network's own
 _WARM_UP_STEPS = 150
 _DECAY_SHARE = 0.5
 _LARGEST_MUON_FILTERS = 300_000
@@ -19,20 +22,22 @@ _NEWTON_SCHULZ = 3.4445, -4.775, 2.0315
 class _Muon(torch.optim.Optimizer):
     """Torch's own always works in bfloat16, which doubles a step's time where it is emulated."""
 
-    def __init__(self, matrices: list[Tensor], rate: float, dtype: torch.dtype) -> None:
-        super().__init__(matrices, {"lr": rate})
+    def __init__(self, groups: list[dict[str, Any]], dtype: torch.dtype) -> None:
+        super().__init__(groups, {})
         self._dtype = dtype
 
     def step(self) -> None:  # type: ignore[override]
-        (group,) = self.param_groups
-        for matrix in (each for each in group["params"] if each.grad is not None):
+        rates = ((each, group["lr"]) for group in self.param_groups for each in group["params"])
+        for matrix, rate in rates:
+            if matrix.grad is None:
+                continue
             if not self.state[matrix]:
                 self.state[matrix]["momentum_buffer"] = torch.zeros_like(matrix)
             momentum = self.state[matrix]["momentum_buffer"]
             momentum.lerp_(matrix.grad, 1 - _MUON_MOMENTUM)
             update = _orthogonal(matrix.grad.lerp(momentum, _MUON_MOMENTUM).to(self._dtype))
             like_adamw = 0.2 * max(matrix.shape) ** 0.5
-            matrix.mul_(1 - group["lr"] * _MUON_DECAY).sub_(update, alpha=group["lr"] * like_adamw)
+            matrix.mul_(1 - rate * _MUON_DECAY).sub_(update, alpha=rate * like_adamw)
 
 
 def _orthogonal(matrix: Tensor) -> Tensor:
@@ -43,16 +48,19 @@ def _orthogonal(matrix: Tensor) -> Tensor:
     matrix = matrix / matrix.norm().clamp(min=1e-7)
     for _ in range(5):
         gram = matrix @ matrix.T
-        matrix = linear * matrix + (cubic * gram + quintic * gram @ gram) @ matrix
+        matrix = matrix.addmm(
+            gram.addmm(gram, gram, beta=cubic, alpha=quintic), matrix, beta=linear
+        )
     return matrix
 
 
 class Optimiser:
-    def __init__(self, network: Network, dtype: torch.dtype) -> None:
-        convs = convs_of(network)
+    def __init__(self, network: Network, dtype: torch.dtype, canvases: int) -> None:
+        convs, growth = convs_of(network), canvases / network.framing.canvases
         scratch = [conv for conv in convs.values() if not conv.pretrained]
-        ours = scratch or (convs.values() if network.tunes_with_muon else [])
-        self._filters = [conv.weight for conv in ours if _suits_muon(conv.weight)]
+        ours = convs.values() if network.tunes_with_muon else scratch
+        ours = [conv for conv in ours if _suits_muon(conv.weight, growth)]
+        self._filters = [conv.weight for conv in ours]
         # Muon takes matrices. These share their memory with the channels-last filters.
         self._matrices = [_as_matrix(weight.detach()) for weight in self._filters]
         folded = [c for name, c in convs.items() if c.pretrained and name != "head"]
@@ -70,8 +78,16 @@ class Optimiser:
         self._network = network
         self.parts: list[torch.optim.Optimizer] = [torch.optim.AdamW(groups, fused=True)]
         if self._matrices:
-            self.parts.append(_Muon(self._matrices, rate, dtype))
-        self._groups = [(group, group["lr"]) for part in self.parts for group in part.param_groups]
+            groups = [
+                {"params": [matrix], "lr": network.tuning_rate if conv.pretrained else rate}
+                for matrix, conv in zip(self._matrices, ours, strict=True)
+            ]
+            self.parts.append(_Muon(groups, dtype))
+        self._groups = [
+            (group, group["lr"] * growth**_RATE_GROWTH)
+            for part in self.parts
+            for group in part.param_groups
+        ]
 
     def step(self, number: int, total: int) -> None:
         """The rate warms up, holds, and falls to zero over the last half."""
@@ -103,9 +119,9 @@ class Optimiser:
             part.state[parameter][key] = like.copy_(value)
 
 
-def _suits_muon(filters: Tensor) -> bool:
+def _suits_muon(filters: Tensor, growth: float) -> bool:
     """Not a first, last or depthwise layer, nor one so large that its step would cost too much."""
-    return min(filters.shape[:2]) >= 16 and filters.numel() <= _LARGEST_MUON_FILTERS
+    return min(filters.shape[:2]) >= 16 and filters.numel() <= _LARGEST_MUON_FILTERS * growth
 
 
 def _as_matrix(filters: Tensor) -> Tensor:

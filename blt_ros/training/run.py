@@ -20,10 +20,12 @@ from blt_ros.inference.model_file import (
 )
 from blt_ros.inference.onnx_graph import load_onnx, metadata
 from blt_ros.training import corpus, export, mining
-from blt_ros.training.loop import Training, draw_batch
+from blt_ros.training.batches import as_tensor
+from blt_ros.training.centre_targets import TAUGHT_STRIDE
+from blt_ros.training.loop import Feeding, Training
 from blt_ros.training.networks import FUSIONS, Network, build
 from blt_ros.training.samples import Sampler
-from blt_ros.training.teacher import Teacher
+from blt_ros.training.teacher import Teacher, unlabelled
 
 _CALIBRATION_BATCHES = 12
 
@@ -43,6 +45,10 @@ class Job:
     precision: str = "int8"
     teacher: Teacher | None = None
     topic: str = ""  # of a bag for the teacher
+    distil: Path | None = None
+    batch: int = 0  # canvases in a step; 0 takes the network's own number
+    fresh: int = 0  # of those; 0 takes all
+    workers: int = 0
     mixup: bool = False
     mean_teacher: bool = True
     options: dict[str, Any] = field(default_factory=dict)  # of the network
@@ -77,6 +83,33 @@ def _starting_network(job: Job) -> Network:
     )
 
 
+def _distilled_from(path: Path, student: Network) -> Network:
+    description = describe(metadata(load_onnx(path)), path)
+    if description is None:
+        raise InputError(f"--distil needs a model written by blt train. Try --teacher {path}")
+    for each in description, student.description():
+        if (each.family, each.stride, each.sensors) != ("center-scale", TAUGHT_STRIDE, "colour"):
+            raise InputError(
+                "--distil works among center-scale, crop-resnet and dinov2, in colour: "
+                f"not with {each.network} for {each.sensors}"
+            )
+    teacher = build(description.network, **description.options)
+    if any(side % teacher.size_multiple for side in student.framing.canvas_wh):
+        raise InputError(f"{description.network} cannot teach {student.name}")
+    export.load_exported(teacher, path)
+    return teacher
+
+
+def _feeding(job: Job, network: Network) -> Feeding:
+    canvases = job.batch or network.framing.canvases
+    if job.fresh > canvases:
+        raise InputError(f"--fresh {job.fresh} is more than the batch of {canvases}")
+    needs_tiles = network.description().family == "anchors" or network.options.get("suppression")
+    if 0 < job.fresh < canvases and needs_tiles:
+        raise InputError("--fresh does not work with anchors or a suppression head")
+    return Feeding(canvases, job.fresh or canvases, job.workers)
+
+
 def _usable(sources: list[corpus.Source], sensors: str) -> list[corpus.Source]:
     if sensors != "colour" and not any("thermal" in source.sensors for source in sources):
         raise InputError(f"--sensors {sensors} needs a recipe whose sources have thermal images")
@@ -100,16 +133,20 @@ def train(job: Job) -> Path:
         )
     cache = job.cache or job.output / "cache"
     label = partial(job.teacher.label, cache=cache) if job.teacher else None
-    sources = corpus.read_sources(job.data, label, job.topic)
+    teacher = _distilled_from(job.distil, network) if job.distil else None
+    feeding = _feeding(job, network)
+    blank = partial(unlabelled, cache=cache) if teacher else None
+    sources = corpus.read_sources(job.data, label, job.topic, blank)
     loaded = [corpus.load(source, cache) for source in _usable(sources, sensors)]
     mistakes = mining.mine(loaded, job.mine, job.threads) if job.mine else []
     sampler = Sampler(loaded, network.framing, mistakes, job.mixup, sensors != "colour")
 
     job.output.mkdir(parents=True, exist_ok=True)
-    training = Training(network, sampler, checkpoint)
+    training = Training(network, sampler, checkpoint, feeding, teacher)
     training.run(job.steps, job.seed)
     batches = range(_CALIBRATION_BATCHES if job.precision == "int8" else 0)
-    calibration = [draw_batch(sampler, network, [job.seed, 0, index])[0] for index in batches]
+    drawn = (sampler.draw(network.framing.canvases, [job.seed, 0, index]) for index in batches)
+    calibration = [as_tensor(pixels) for pixels, _ in drawn]
     export.export(training.averaged if job.mean_teacher else network, model, calibration)
     return model
 

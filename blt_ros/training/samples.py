@@ -7,6 +7,7 @@ from functools import cached_property
 
 import cv2
 import numpy as np
+import torch
 
 from blt_ros.errors import InputError
 from blt_ros.pipeline.boxes import Array, areas, centres, heights
@@ -45,7 +46,7 @@ class Tile:
     boxes: Array
     learnable: Array
     real_widths: bool
-    pool: _Pool
+    pool: int
     subject: int
 
 
@@ -114,7 +115,7 @@ class Sampler:
         mixup: bool = False,
         thermal: bool = False,
     ) -> None:
-        self._framing, self._mixup, self._channels = framing, mixup, 4 if thermal else 3
+        self.framing, self._mixup, self._channels = framing, mixup, 4 if thermal else 3
         self._scenery = [each.examples for each in sources if each.source.background]
         people = [(self._people(each), each.source.people) for each in sources]
         anywhere = [(self._anywhere(each), each.source.background) for each in sources]
@@ -137,7 +138,7 @@ class Sampler:
         self._cumulative = np.cumsum(shares) / sum(shares)
 
     def _pool(self, loaded: LoadedSource, subjects: Array, weights: Array) -> _Pool:
-        smallest = self._framing.subject_heights[0] / loaded.source.max_zoom
+        smallest = self.framing.subject_heights[0] / loaded.source.max_zoom
         keep = subjects[:, 3] >= smallest
         return _Pool(loaded, subjects[keep], weights[keep])
 
@@ -151,20 +152,18 @@ class Sampler:
     def _mined(self, loaded: LoadedSource, rows: Array) -> _Pool:
         pool = self._pool(loaded, _subjects(rows[:, 0], rows[:, 1:5]), rows[:, 5])
         pool.mined = True
+        pool.weights = torch.from_numpy(pool.weights).share_memory_().numpy()  # with the workers
         return pool
 
     def learn(self, tiles: list[Tile], background_scores: Array) -> None:
         """Return more often to the mined background that still fools the network in training."""
-        stride = self._framing.canvas_wh[1] / len(background_scores)
+        stride = self.framing.canvas_wh[1] / len(background_scores)
         for tile in tiles:
-            if tile.pool.mined:
+            if (pool := self._pools[tile.pool]).mined:
                 left, top, right, bottom = (tile.rect / stride + 0.5).astype(int)
                 score = float(background_scores[top:bottom, left:right].max(initial=0))
-                weights = tile.pool.weights
-                weights[tile.subject] = (
-                    weights[tile.subject] + 2 * min(score, 0.6) ** 2
-                ) / 3 + _LEAST_WEIGHT
-                tile.pool.__dict__.pop("cumulative", None)
+                weight = (pool.weights[tile.subject] + 2 * min(score, 0.6) ** 2) / 3
+                pool.weights[tile.subject] = weight + _LEAST_WEIGHT
 
     def learned(self) -> list[Array]:
         """What `learn` changes, to be saved or overwritten in place before the first draw."""
@@ -178,7 +177,15 @@ class Sampler:
         tall = 36 * (sizes[:, 1] / 36) ** (rng.random(len(index)) ** 2)
         return self._pool(loaded, np.column_stack([index, spots, tall]), np.ones(len(index)))
 
-    def canvas(self, rng: np.random.Generator) -> tuple[Array, list[Tile]]:
+    def draw(self, count: int, seed: list[int]) -> tuple[Array, list[list[Tile]]]:
+        for pool in self._pools:
+            if pool.mined:
+                pool.__dict__.pop("cumulative", None)
+        rng = np.random.default_rng(seed)
+        pixels, canvases = zip(*(self._canvas(rng) for _ in range(count)), strict=True)
+        return np.stack(pixels), list(canvases)
+
+    def _canvas(self, rng: np.random.Generator) -> tuple[Array, list[Tile]]:
         """With hard mixup, every other one blends two, and the people of both count in full."""
         pixels, tiles = self._packed(rng)
         if self._mixup and rng.random() < 0.5:
@@ -187,7 +194,7 @@ class Sampler:
         return pixels, tiles
 
     def _packed(self, rng: np.random.Generator) -> tuple[Array, list[Tile]]:
-        width, height = self._framing.canvas_wh
+        width, height = self.framing.canvas_wh
         pixels = np.zeros((height, width, self._channels), np.uint8)
         tiles = []
         free = [(0, 0, width, height)]
@@ -208,7 +215,8 @@ class Sampler:
         room: tuple[int, int],
         rng: np.random.Generator,
     ) -> Tile:
-        pool = self._pools[int(np.searchsorted(self._cumulative, rng.random()))]
+        chosen = int(np.searchsorted(self._cumulative, rng.random()))
+        pool = self._pools[chosen]
         number = pool.draw(rng)
         subject = pool.subjects[number]
         example, source = pool.loaded.examples[int(subject[0])], pool.loaded.source
@@ -237,7 +245,7 @@ class Sampler:
         if "colour" in source.sensors and not (thermal and rng.random() < _THERMAL_ALONE_SHARE):
             place[..., :3] = vary_camera(with_channels(crop, 3), rng)
         rect = np.array([x, y, x + size[0], y + size[1]])
-        return Tile(rect, boxes + corner * 2, learnable, source.real_widths, pool, number)
+        return Tile(rect, boxes + corner * 2, learnable, source.real_widths, chosen, number)
 
     def _scenery_like(self, crop: Array, rng: np.random.Generator) -> Array:
         """A patch of some picture's lower half, upside down where it might show a person."""
@@ -259,7 +267,7 @@ class Sampler:
         rng: np.random.Generator,
     ) -> tuple[Array, Array]:
         """The window to cut, in the labels' coordinates, and the size to give it."""
-        framing = self._framing
+        framing = self.framing
         low, high = framing.subject_heights
         high = max(low, min(high, subject[2] * source.max_zoom, room[1] / framing.tile_heights[0]))
         tall = _log_uniform(rng, low, high)

@@ -21,6 +21,8 @@ VARIANTS = [
     ("center-scale", {"sensors": "late"}),
     ("center-scale", {"sensors": "score"}),
     ("crop-resnet", {}),
+    ("crop-resnet", {"backbone": "resnet-18"}),
+    ("dinov2", {}),
     ("crop-resnet", {"sensors": "halfway"}),
     ("cascade-mv2", {"sensors": "halfway"}),
     ("alfnet", {}),

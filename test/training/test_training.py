@@ -76,9 +76,11 @@ def test_riders_are_learned_and_ignore_regions_are_not_background(data, tmp_path
 
     (data / "a.txt").write_text("Cyclist 0 0 0 16 16 48 96\nDontCare 0 0 0 160 16 240 96")
     (example,) = corpus.load(corpus.read_sources(data)[0], tmp_path / "cache").examples
-    tile = Tile(np.array([0, 0, 384, 304]), example.labels.boxes, example.learnable, True, None, 0)
+    tile = Tile(np.array([0, 0, 384, 304]), example.labels.boxes, example.learnable, True, 0, 0)
     outputs = torch.zeros(1, 5, 38, 48, requires_grad=True)
-    centre_targets.loss(outputs, [[tile]], CropResNet.framing)[0].backward()
+    centre_targets.loss(outputs, centre_targets.encode([[tile]], CropResNet.framing, 8), 8)[
+        0
+    ].backward()
     rider, ignored, road = (outputs.grad[0, 0, 7, column] for column in (4, 25, 40))
     assert rider < 0 == ignored < road
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from blt_ros.inference.model_file import Description
-from blt_ros.pipeline.boxes import Array
 from blt_ros.training import anchor_targets
+from blt_ros.training.batches import Batch
 from blt_ros.training.layers import Conv, doubled
 from blt_ros.training.networks.base import (
     CROPS_AND_FRAMES,
@@ -23,7 +23,6 @@ from blt_ros.training.networks.base import (
 )
 from blt_ros.training.networks.center_scale import CenterScale
 from blt_ros.training.networks.trunks import TRUNKS
-from blt_ros.training.samples import Tile
 
 _ANCHOR_WIDTHS = (16, 24), (32, 48), (64, 80), (128, 160)
 _FIRST_SCORE = 0.01
@@ -73,8 +72,8 @@ class AlfNet(Network):
             for x, blocks, outputs in levels
         )
 
-    def loss(self, outputs: Features, canvases: list[list[Tile]]) -> tuple[Tensor, Array]:
-        return anchor_targets.loss(outputs, canvases, self.framing, self.description())
+    def loss(self, outputs: Features, batch: Batch) -> tuple[Tensor, Tensor]:
+        return anchor_targets.loss(outputs, batch.canvases, self.framing, self.description())
 
     def description(self) -> Description:
         return replace(super().description(), family="anchors", anchor_widths=_ANCHOR_WIDTHS)

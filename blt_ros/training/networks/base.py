@@ -10,10 +10,11 @@ import torch
 from torch import Tensor, nn
 
 from blt_ros.inference.model_file import Description
-from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT, Array
+from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT
 from blt_ros.training import centre_targets
+from blt_ros.training.batches import Batch
 from blt_ros.training.layers import Conv
-from blt_ros.training.samples import Framing, Tile
+from blt_ros.training.samples import Framing
 
 Features = tuple[Tensor, ...]
 Options = Mapping[str, Any]
@@ -46,9 +47,10 @@ class Network(nn.Module):
     stride: ClassVar[int] = 8
     tuning_rate = 8e-5  # for layers that start from trained weights
     tunes_with_muon = False  # published backbones were not trained with it
+    imitates = False  # a teacher's features, besides its scores and boxes
 
-    def __init__(self, options: Options) -> None:
-        super().__init__()
+    def __init__(self, options: Options, **trunk: bool) -> None:
+        super().__init__(**trunk)
         self.options = dict(options)
 
     def inputs(self, pixels: Tensor) -> dict[str, Tensor]:
@@ -62,7 +64,10 @@ class Network(nn.Module):
         return {"image": image}
 
     def forward(self, *images: Tensor) -> Features:
-        return self.predict(self.late(self.halfway(self.early(images))))
+        return self.predict(self.features(*images))
+
+    def features(self, *images: Tensor) -> Features:
+        return self.late(self.halfway(self.early(images)))
 
     def early(self, images: Features) -> Features:
         raise NotImplementedError
@@ -76,9 +81,9 @@ class Network(nn.Module):
     def predict(self, features: Features) -> Features:
         raise NotImplementedError
 
-    def loss(self, outputs: Features, canvases: list[list[Tile]]) -> tuple[Tensor, Array]:
+    def loss(self, outputs: Features, batch: Batch) -> tuple[Tensor, Tensor]:
         """Also gives each canvas's map of scores on its background."""
-        return centre_targets.loss(outputs[0], canvases, self.framing)
+        return centre_targets.loss(outputs[0], batch.maps["targets"], self.stride)
 
     def description(self) -> Description:
         heights = self.framing.learned_heights

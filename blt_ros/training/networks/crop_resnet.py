@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import ClassVar
+
 from torch import nn
 
 from blt_ros.training.layers import Conv, doubled
@@ -11,10 +13,12 @@ from blt_ros.training.samples import Framing
 
 
 class CropResNet(Network, ResNet):
-    """ResNet-50 to its third layer, under a small head."""
+    """A ResNet to its third layer, under a small head."""
 
     name = "crop-resnet"
+    choices: ClassVar = {"backbone": ("resnet-50", "resnet-18")}
     size_multiple = 16
+    imitates = True
     framing = Framing(
         canvas_wh=(384, 304),
         canvases=2,
@@ -29,9 +33,12 @@ class CropResNet(Network, ResNet):
     )
 
     def __init__(self, options: Options) -> None:
-        super().__init__(options)
-        self.top = nn.Sequential(Conv(1024, 128, 1), Conv(128, 128), Conv(128, 96))
-        self.lateral = Conv(512, 96, 1)
+        small = options["backbone"] == "resnet-18"
+        super().__init__(options, small=small)
+        if small:
+            self.tuning_rate, self.tunes_with_muon = 3e-4, True
+        self.top = nn.Sequential(Conv(self.widths[2], 128, 1), Conv(128, 128), Conv(128, 96))
+        self.lateral = Conv(self.widths[1], 96, 1)
         self.fuse = Conv(96, 96)
         self.head = centre_and_scale_head(96)
 

@@ -8,10 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from blt_ros.inference.model_file import Description
-from blt_ros.pipeline.boxes import Array
+from blt_ros.training.batches import Batch
 from blt_ros.training.layers import Conv, convs_of
 from blt_ros.training.networks.base import Features, Network
-from blt_ros.training.samples import Tile
 
 _PARTS = "early", "halfway", "late", "predict"
 _PARTS_BEFORE = {"early": 1, "halfway": 2, "late": 3, "score": 4}
@@ -60,8 +59,8 @@ class TwoBranches(Network):
         joined = tuple(join(torch.cat(pair, 1)) for join, *pair in both)
         return _through(self.colour, self._after, joined)
 
-    def loss(self, outputs: Features, canvases: list[list[Tile]]) -> tuple[Tensor, Array]:
-        return self.colour.loss(outputs, canvases)
+    def loss(self, outputs: Features, batch: Batch) -> tuple[Tensor, Tensor]:
+        return self.colour.loss(outputs, batch)
 
     def description(self) -> Description:
         return replace(self.colour.description(), options=self.options)

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT, Array
+from blt_ros.pipeline.boxes import PEDESTRIAN_ASPECT
+from blt_ros.training.batches import Batch
 from blt_ros.training.layers import Conv, normalised
 from blt_ros.training.networks.base import (
     CROPS_AND_FRAMES,
@@ -20,7 +21,6 @@ from blt_ros.training.networks.base import (
 )
 from blt_ros.training.networks.suppression import SuppressionHead
 from blt_ros.training.networks.trunks import TRUNKS, Mlp
-from blt_ros.training.samples import Tile
 
 _PATCH_CELLS = 8, 4, 2, 1  # across 32 pixels, at each of the trunk's strides
 _REDUCED_WIDTHS = 4, 16, 128, 1024
@@ -114,10 +114,11 @@ class Lsfm(Network):
             return (maps,)
         return self.head_suppression(features[0], maps)
 
-    def loss(self, outputs: Features, canvases: list[list[Tile]]) -> tuple[Tensor, Array]:
-        loss, alarms = super().loss(outputs, canvases)
+    def loss(self, outputs: Features, batch: Batch) -> tuple[Tensor, Tensor]:
+        loss, alarms = super().loss(outputs, batch)
         if self.head_suppression is not None:
-            loss = loss + self.head_suppression.loss(outputs[1], outputs[2], canvases, self.framing)
+            _, logits, boxes = outputs
+            loss = loss + self.head_suppression.loss(logits, boxes, batch.canvases, self.framing)
         return loss, alarms
 
     def load_pretrained(self) -> None:

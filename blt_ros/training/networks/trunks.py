@@ -51,16 +51,38 @@ def _resnet_layer(inputs: int, width: int, stride: int, blocks: int) -> nn.Seque
     return nn.Sequential(_Bottleneck(inputs, width, 4 * width, stride), *rest)
 
 
-class ResNet(Trunk):
-    """ResNet-50, from DETR's COCO-trained weights."""
-
-    def __init__(self, whole: bool = False) -> None:
+class _BasicBlock(nn.Module):
+    def __init__(self, inputs: int, outputs: int) -> None:
         super().__init__()
-        self.widths = (256, 512, 1024, 2048) if whole else (256, 512, 1024)
-        self.conv1 = Conv(3, 64, 7, 2, reads_pixels=True).requires_grad_(False)
-        self.layer1 = _resnet_layer(64, 64, 1, 3).requires_grad_(False)
-        self.layer2 = _resnet_layer(256, 128, 2, 4)
-        self.layer3 = _resnet_layer(512, 256, 2, 6)
+        stride = outputs // inputs
+        self.conv1 = Conv(inputs, outputs, 3, stride)
+        self.conv2 = Conv(outputs, outputs, relu=False)
+        self.downsample = Conv(inputs, outputs, 1, stride, relu=False) if stride > 1 else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        shortcut = x if self.downsample is None else self.downsample(x)
+        return self.conv2(self.conv1(x)).add_(shortcut).relu_()
+
+
+class ResNet(Trunk):
+    """ResNet-50 from DETR's COCO-trained weights, or ResNet-18 from timm's ImageNet weights."""
+
+    def __init__(self, whole: bool = False, small: bool = False) -> None:
+        super().__init__()
+        self.conv1 = Conv(3, 64, 7, 2, reads_pixels=True).requires_grad_(small)
+        if small:
+            self._published = "timm/resnet18.a1_in1k", ""
+            self.widths = 64, 128, 256
+            self.layer1, self.layer2, self.layer3 = (
+                nn.Sequential(_BasicBlock(inputs, width), _BasicBlock(width, width))
+                for inputs, width in zip((64, 64, 128), self.widths, strict=True)
+            )
+        else:
+            self._published = "facebook/detr-resnet-50", "model.backbone.conv_encoder.model."
+            self.widths = (256, 512, 1024, 2048) if whole else (256, 512, 1024)
+            self.layer1 = _resnet_layer(64, 64, 1, 3).requires_grad_(False)
+            self.layer2 = _resnet_layer(256, 128, 2, 4)
+            self.layer3 = _resnet_layer(512, 256, 2, 6)
         self.layer4 = _resnet_layer(1024, 512, 2, 3) if whole else None
 
     def stem(self, pixels: Tensor) -> Tensor:
@@ -75,8 +97,8 @@ class ResNet(Trunk):
         return (x,) if self.layer4 is None else (x, self.layer4(x))
 
     def load_pretrained(self) -> None:
-        prefix = "model.backbone.conv_encoder.model."
-        stored = load_file(hf_hub_download("facebook/detr-resnet-50", "model.safetensors"))
+        repository, prefix = self._published
+        stored = published(repository)
         for name, conv in convs_of(self).items():
             if name.startswith(("conv1", "layer")):
                 conv_key = name.replace("downsample", "downsample.0")
@@ -128,7 +150,7 @@ class MobileNetV2(Trunk):
         return x, self.blocks[6](self.blocks[5](x))
 
     def load_pretrained(self) -> None:
-        stored = load_file(hf_hub_download("timm/mobilenetv2_100.ra_in1k", "model.safetensors"))
+        stored = published("timm/mobilenetv2_100.ra_in1k")
         first = {
             "conv_stem": ("conv_stem", "bn1"),
             "blocks.0.0": ("blocks.0.0.conv_dw", "blocks.0.0.bn1"),
@@ -143,10 +165,10 @@ class MobileNetV2(Trunk):
 class Mlp(nn.Module):
     """Mixes along the second axis."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, widening: int = 2) -> None:
         super().__init__()
-        self.widen = Conv(width, 2 * width, 1, relu=False, norm=False)
-        self.narrow = Conv(2 * width, width, 1, relu=False, norm=False)
+        self.widen = Conv(width, widening * width, 1, relu=False, norm=False)
+        self.narrow = Conv(widening * width, width, 1, relu=False, norm=False)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.narrow(functional.gelu(self.widen(x)))
@@ -202,16 +224,20 @@ class ConvMlpPin(Trunk):
         return x, self.stages[2](self.halve[2](self.stages[1](x)))
 
 
+def published(repository: str) -> dict[str, Tensor]:
+    return load_file(hf_hub_download(repository, "model.safetensors"))
+
+
 def _load(conv: Conv, stored: dict[str, Tensor], conv_key: str, norm_key: str) -> None:
     parts = "weight", "bias", "running_mean", "running_var"
     norm = {part: stored[f"{norm_key}.{part}"] for part in parts}
     weight, bias = stored[f"{conv_key}.weight"], torch.zeros(len(conv.bias))
     if conv.reads_pixels:
-        weight, bias = _for_bgr_pixels(weight)
+        weight, bias = for_bgr_pixels(weight)
     conv.load_folded(*fold_norm(weight, bias, norm))
 
 
-def _for_bgr_pixels(weight: Tensor) -> tuple[Tensor, Tensor]:
+def for_bgr_pixels(weight: Tensor) -> tuple[Tensor, Tensor]:
     """Fold ImageNet's normalisation of RGB into a first convolution."""
     mean = torch.tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
     weight = weight / torch.tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)

@@ -1,0 +1,124 @@
+import cv2
+import numpy as np
+import pytest
+import torch
+from safetensors.torch import load_file
+from support import WALKERS, finds, street
+
+from blt_ros import Detector
+from blt_ros.inference.center_scale import decode
+from blt_ros.inference.model_file import CASCADE_MV2, FIRST_STAGE, SECOND_STAGE
+from blt_ros.pipeline.boxes import ious
+from blt_ros.training import centre_targets
+from blt_ros.training.batches import Replay
+from blt_ros.training.distillation import unexplained
+from blt_ros.training.networks import CropResNet, build
+from blt_ros.training.samples import Tile
+
+
+@pytest.fixture
+def recipe(data, tmp_path):
+    (tmp_path / "footage").mkdir()
+    cv2.imwrite(str(tmp_path / "footage/a.png"), street())
+    (data / "labelled.yaml").write_text("sources: [{labels: .}]")
+    (tmp_path / "all.yaml").write_text("extends: data/labelled.yaml\nsources: [{footage: footage}]")
+    return tmp_path / "all.yaml"
+
+
+def test_a_student_learns_with_workers_repeats_and_unlabelled_footage(train, recipe, tmp_path):
+    options = "--init", "shipped", "--distil", FIRST_STAGE, "--mine", FIRST_STAGE
+    feeding = "--batch", 4, "--fresh", 2, "--workers", 1
+    model = train(recipe, tmp_path / "run", 12, *options, *feeding)
+    assert finds(Detector(first_stage=model)(street()).proposals, WALKERS)
+    (mined,) = (
+        each for each in map(np.load, model.parent.rglob("*.npy")) if finds(each[:, 1:5], WALKERS)
+    )
+    learned = load_file(model.parent / "checkpoint.safetensors")["mined/1"].numpy()
+    assert not np.isin(learned, mined[:, 5]).all()
+
+
+def test_a_second_stage_imitates_its_teacher(train, recipe, tmp_path):
+    def weights(name, *more):
+        options = "--init", "shipped", "--precision", "float", *more
+        return train(recipe.parent / "data", tmp_path / name, 2, *options, net="crop-resnet")
+
+    taught = weights("taught", "--distil", SECOND_STAGE)
+    assert finds(Detector(second_stage=taught)(street()).boxes, WALKERS)
+    assert taught.read_bytes() != weights("alone").read_bytes()
+
+
+def test_the_teacher_speaks_where_labels_are_silent():
+    targets, taught = torch.zeros(1, 8, 4, 4), torch.zeros(1, 5, 4, 4)
+    taught[0, 0] = -5
+    taught[0, :2, 1, 1] = torch.tensor([3, 0.5])
+    outputs = torch.zeros_like(taught, requires_grad=True)
+    loss, distance = centre_targets.soft_loss(outputs, taught, targets)
+    loss.backward()
+    assert outputs.grad[0, 0, 1, 1] < 0 < outputs.grad[0, 0, 3, 3]
+    assert outputs.grad[0, 1, 1, 1] < 0 == outputs.grad[0, 1, 3, 3]
+    assert distance.min() > 0.4
+    assert centre_targets.soft_loss(taught, taught, targets)[0] == 0
+
+
+def test_features_match_up_to_a_linear_map():
+    torch.manual_seed(0)
+    given, other = torch.randn(2, 2, 6, 40, 40)
+    assert unexplained(torch.conv2d(given, torch.randn(9, 6, 1, 1)) + 3, given) < 0.01
+    assert unexplained(torch.cat([given, other], 1), given) == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_mirrored_repeat_has_mirrored_pixels_labels_and_lessons(seed):
+    rng, (width, height) = np.random.default_rng(seed), CropResNet.framing.canvas_wh
+    x, y, tall = rng.uniform(0, 200), rng.uniform(0, 150), rng.uniform(40, 120)
+    box = np.array([[x, y, x + 0.4 * tall, y + tall]])
+    mirrored = box[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [width, 0, width, 0]
+    targets, wanted = (
+        centre_targets.encode(
+            [[Tile(np.array([0, 0, width, height]), each, np.array([True]), True, 0, 0)]],
+            CropResNet.framing,
+            8,
+        )
+        for each in (box, mirrored)
+    )
+    pixels = torch.zeros(1, 3, height, width, dtype=torch.uint8)
+    pixels[..., 0] = 100
+    taught = torch.cat([targets[:, 6:7] * 20 - 10, targets[:, :4]], 1)
+    maps = Replay(3).filled({"pixels": pixels, "targets": targets, "taught": taught}, mirror=True)
+    assert maps["pixels"][..., -1].min() > 50 > maps["pixels"][..., :-1].max()
+    np.testing.assert_allclose(maps["targets"], wanted.expand(3, -1, -1, -1), atol=1e-4)
+    found = decode(build("center-scale").description(), [maps["taught"][2].numpy().copy()], 0.5)
+    assert ious(found.boxes, mirrored).min() > 0.99
+
+
+def test_dinov2_gives_the_published_features():
+    from transformers import Dinov2Model
+
+    ours = build("dinov2", start=lambda each: each.load_pretrained()).eval()
+    published = Dinov2Model.from_pretrained("facebook/dinov2-small").eval()
+    pixels = torch.from_numpy(street()[None, 180:308, 480:608]).permute(0, 3, 1, 2).float()
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    rgb = torch.nn.functional.interpolate(pixels.flip(1) / 255, 224, mode="bicubic")
+    with torch.no_grad():
+        # Ours keeps its positions' spacing, where the published model stretches them to fit.
+        stretched = torch.nn.functional.interpolate(ours.positions, 16, mode="bicubic")
+        ours.positions[..., :16, :16] = stretched
+        features = ours.features(pixels)[0].flatten(2)[0].T
+        wanted = published((rgb - mean) / spread).last_hidden_state[0, 1:]
+        wanted = (wanted - published.layernorm.bias) / published.layernorm.weight
+    assert torch.cosine_similarity(features, wanted).mean() > 0.98
+
+
+def test_mistakes_get_one_line(blt, data, recipe, tmp_path):
+    def error(net, *arguments, source=data):
+        common = "--data", source, "--steps", 1, "--output", tmp_path / "o"
+        return blt("train", "--net", net, *common, *arguments).err
+
+    assert "not with cascade-mv2" in error("center-scale", "--distil", CASCADE_MV2)
+    assert "cannot teach" in error("crop-resnet", "--init", "shipped", "--distil", FIRST_STAGE)
+    assert "no model file" in error("center-scale", "--distil", tmp_path / "none.onnx")
+    assert "batch of 8" in error("center-scale", "--fresh", 9)
+    assert "anchors" in error("cascade-mv2", "--init", "shipped", "--fresh", 1)
+    assert "--teacher or --distil" in error("center-scale", source=recipe)
+    recipe.write_text("extends: all.yaml\nsources: []")
+    assert "extends itself" in error("center-scale", source=recipe)
