@@ -35,10 +35,11 @@ class _Habits:
     target_height: int
     packing: str
     max_zoom: float = 1.0
+    max_squeeze: float = 1.0
 
 
 _HABITS = {
-    "center-scale": _Habits(0.15, 66, "canvas", max_zoom=1.4),
+    "center-scale": _Habits(0.15, 66, "canvas", max_zoom=1.4, max_squeeze=1.3),
     "anchors": _Habits(0.15, 80, "canvas", max_zoom=1.4),
     "ultralytics": _Habits(0.5, 96, "canvas"),
     "yolox": _Habits(0.3, 96, "canvas"),
@@ -68,15 +69,16 @@ class Model:
         habits, ours = _HABITS[self.family], self.family in DECODERS
         margin = settings.margin or habits.margin
         target_height = settings.target_height or habits.target_height
-        crop_height = target_height * (1 + 2 * margin)
-        if crop_height > _TALLEST_CROP:
+        cropping = Cropping(margin, target_height, habits.max_zoom, max_squeeze=habits.max_squeeze)
+        if (crop_height := cropping.crop_height) > _TALLEST_CROP:
             raise InputError(
                 f"target_height {target_height} and margin {margin:g} make crops of "
                 f"{crop_height:.0f} px, and the limit is {_TALLEST_CROP}"
             )
-        shapes = (self.size_wh,) if self.size_wh else canvas_shapes(crop_height, self.size_multiple)
+        shapes = canvas_shapes(crop_height, self.size_multiple, snug=habits.max_squeeze > 1)
+        shapes = (self.size_wh,) if self.size_wh else shapes
         packing = habits.packing if settings.packing == "auto" else settings.packing
-        cropping = Cropping(margin, target_height, habits.max_zoom, max_side=min(shapes[-1]))
+        cropping = replace(cropping, max_side=min(shapes[-1]))
         stage = SecondStage(self.detect, cropping, shapes, packed=packing == "canvas")
         return (
             replace(stage, boxes_whole_people=True)

@@ -69,14 +69,17 @@ def pack(mrois: Mrois, shapes: Sequence[Shape], gap: int = GAP) -> list[Canvas]:
     return canvases
 
 
-def canvas_shapes(crop_height: float, multiple: int) -> tuple[Shape, ...]:
-    """Sizes in small steps, but few enough to warm up. Their heights hold whole rows of crops."""
-    shapes = [rounded_up((int(0.7 * crop_height), int(crop_height + 14)), multiple)]
-    while (area := math.prod(shapes[-1]) * _SHAPE_STEP + crop_height**2 / 2) < min(
-        _LARGEST * crop_height**2, 4e6
-    ):
+def canvas_shapes(crop_height: float, multiple: int, snug: bool = False) -> tuple[Shape, ...]:
+    """Sizes in small steps, but few enough to warm up. Their heights hold whole rows of crops.
+
+    Unless `snug`, they leave room for merged mROIs, which are taller.
+    """
+    spare, least_step = (0, crop_height**2 / 4) if snug else (12, crop_height**2 / 2)
+    largest = min(_LARGEST * crop_height**2, 4e6)
+    shapes = [rounded_up((int(0.7 * crop_height), int(crop_height + GAP + spare)), multiple)]
+    while (area := math.prod(shapes[-1]) * _SHAPE_STEP + least_step) < largest:
         rows = max(round(math.sqrt(area / _SHAPE_ASPECT) / crop_height), 1)
-        height = rounded_up((0, int(rows * (crop_height + GAP) + 12)), multiple)[1]
+        height = rounded_up((0, int(rows * (crop_height + GAP) + spare)), multiple)[1]
         shapes.append(rounded_up((math.ceil(area / height), height), multiple))
     return tuple(shapes)
 

@@ -44,6 +44,12 @@ class Cropping:
     max_zoom: float = 1.0
     max_side: int = 512  # of a resampled mROI
     merge: bool = True
+    max_squeeze: float = 1.0  # an mROI up to this many crop heights tall shrinks to one
+
+    @property
+    def crop_height(self) -> float:
+        """Of a lone proposal's mROI."""
+        return self.target_height * (1 + 2 * self.margin)
 
 
 # A region is x1, y1, x2, y2, its zoom, and the heights of its shortest and tallest proposal.
@@ -64,7 +70,15 @@ def pcmad(proposals: Array, frame_wh: tuple[int, int], cropping: Cropping) -> Mr
     while cropping.merge and len(merged := _merge_round(regions, cropping)) < len(regions):
         regions = merged
     sizes = np.ceil((regions[:, 2:4] - regions[:, :2]) * regions[:, 4:5])
-    return Mrois(regions[:, :4].astype(int), sizes.astype(int))
+    return Mrois(regions[:, :4].astype(int), _squeezed(sizes, cropping).astype(int))
+
+
+def _squeezed(sizes: Array, cropping: Cropping) -> Array:
+    """A merged mROI that stands a little over its row would take up two rows of the canvas."""
+    row = math.ceil(cropping.crop_height) + 1
+    excess = sizes[:, 1:] / row
+    fitted = np.column_stack([np.ceil(sizes[:, :1] / excess), np.full(len(sizes), row)])
+    return np.where((excess > 1) & (excess <= cropping.max_squeeze), fitted, sizes)
 
 
 def _merge_round(regions: Array, cropping: Cropping) -> Array:

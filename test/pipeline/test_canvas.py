@@ -3,7 +3,7 @@ import pytest
 from support import random_boxes, street
 
 from blt_ros.pipeline.boxes import Scored, intersections
-from blt_ros.pipeline.canvas import GAP, pack
+from blt_ros.pipeline.canvas import GAP, canvas_shapes, pack
 from blt_ros.pipeline.pcmad import Cropping, Mrois, pcmad
 
 SHAPES = [(128, 128), (256, 256), (512, 384)]
@@ -50,3 +50,10 @@ def test_the_smallest_shape_is_taken_and_shows_the_frames_pixels():
     assert canvas.size_wh == (128, 128)
     np.testing.assert_array_equal(canvas.paint(street())[:110, :80], street()[160:270, 200:280])
     assert not len(canvas.to_frame(Scored(np.array([[100.0, 0, 120, 50]]), np.ones(1)))[0])
+
+
+@pytest.mark.parametrize("count", range(1, 84, 7))
+def test_snug_canvases_are_mostly_filled_by_lone_people(count):
+    mrois = Mrois(np.tile([0, 0, 47, 87], (count, 1)), np.tile([47, 87], (count, 1)))
+    (canvas,) = pack(mrois, canvas_shapes(85.8, 16, snug=True))
+    assert mrois.pixels > 0.65 * np.prod(canvas.size_wh)

@@ -70,3 +70,22 @@ def test_people_are_scaled_to_the_target_height():
     )
     assert mrois.boxes.tolist() == [[400, 200, 764, 800]]
     assert mrois.sizes.tolist() == [[59, 96]]
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_squeezing_keeps_the_windows_and_shrinks_only_to_one_crops_height(seed):
+    proposals, size, cropping = scene(seed)
+    plain = pcmad(proposals, size, cropping)
+    squeezed = pcmad(proposals, size, replace(cropping, max_squeeze=1.3))
+    np.testing.assert_array_equal(squeezed.boxes, plain.boxes)
+    shrink = plain.sizes[:, 1] / squeezed.sizes[:, 1]
+    assert ((shrink >= 1) & (shrink <= 1.3)).all()
+    np.testing.assert_allclose(squeezed.sizes[:, 0], plain.sizes[:, 0] / shrink, atol=1)
+    np.testing.assert_allclose(squeezed.sizes[shrink > 1, 1], cropping.crop_height + 1, atol=1)
+
+
+def test_a_merged_pair_is_squeezed_into_the_row_of_a_lone_person():
+    people = np.array([[100, 100, 141, 200], [110, 115, 151, 215], [900, 100, 941, 200]], float)
+    cropping = Cropping(margin=0.15, target_height=66)
+    assert pcmad(people, FRAME, cropping).sizes[:, 1].tolist() == [96, 86]
+    assert pcmad(people, FRAME, replace(cropping, max_squeeze=1.3)).sizes[:, 1].tolist() == [87, 86]
