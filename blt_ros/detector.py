@@ -119,7 +119,8 @@ class Detector:
             found = stages.scan(frame, settings.min_score)
             watch.lap("second_stage")
         else:
-            proposals = self._kept(stages.scan(frame, settings.min_proposal_score) + expected, size)
+            lowest = settings.min_proposal_score or stages.second.min_proposal_score
+            proposals = self._kept(stages.scan(frame, lowest) + expected, size)
             proposals = proposals[heights(proposals.boxes) >= settings.min_height]
             watch.lap("first_stage")
             found, fitted = _verify(frame, proposals, stages, settings.budget_ms, watch)

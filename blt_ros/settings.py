@@ -97,9 +97,10 @@ class Settings(Checked):
 
     min_score: float = setting(0.55, "Lowest score of a detection.", limits=(0, 1), live=True)
     min_proposal_score: float = setting(
-        0.2,
-        "Lowest score of a proposal. Lower misses fewer people and takes longer.",
-        limits=(0.01, 1),
+        0.0,
+        "Lowest score of a proposal. Lower misses fewer people and takes longer. "
+        "0 is the second stage's own: 0.15 for the shipped one, and 0.2 for most others.",
+        limits=(0, 1),
         live=True,
     )
     min_height: int = setting(

@@ -5,8 +5,9 @@
     # Lowest score of a detection. (0 to 1) Live.
     min_score: 0.55
 
-    # Lowest score of a proposal. Lower misses fewer people and takes longer. (0.01 to 1) Live.
-    min_proposal_score: 0.2
+    # Lowest score of a proposal. Lower misses fewer people and takes longer. 0 is the second
+    # stage's own: 0.15 for the shipped one, and 0.2 for most others. (0 to 1) Live.
+    min_proposal_score: 0.0
 
     # Height in pixels under which a proposal is not checked. (0 to 16384) Live.
     min_height: 34

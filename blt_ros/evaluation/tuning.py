@@ -87,7 +87,8 @@ def tune(
             "margin": cropping.margin,
             "target_height": int(cropping.target_height),
             "packing": "canvas" if detector.stages.second.packed else "separate",
-            "min_proposal_score": detector.settings.min_proposal_score,
+            "min_proposal_score": detector.settings.min_proposal_score
+            or detector.stages.second.min_proposal_score,
         }
     )
     for name, values in _CHOICES.items():

@@ -36,6 +36,7 @@ class _Habits:
     packing: str
     max_zoom: float = 1.0
     max_squeeze: float = 1.0
+    min_proposal_score: float = 0.2
 
 
 _HABITS = {
@@ -47,6 +48,8 @@ _HABITS = {
     "rt-detr": _Habits(0.5, 96, "canvas"),
     "callable": _Habits(0.5, 96, "canvas"),
 }
+# So cheap that it can afford more and larger crops. These just fill a row of 96 px.
+_RESNET_18 = replace(_HABITS["center-scale"], target_height=71, min_proposal_score=0.15)
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class Model:
     trained_heights: tuple[float, float] | None = None
     size_multiple: int = 32
     reads_thermal: bool = False
+    habits: _Habits | None = None  # where they are not its family's
 
     def on_frames(self) -> Stage:
         return (
@@ -66,7 +70,7 @@ class Model:
         )
 
     def on_crops(self, settings: Settings) -> SecondStage:
-        habits, ours = _HABITS[self.family], self.family in DECODERS
+        habits, ours = self.habits or _HABITS[self.family], self.family in DECODERS
         margin = settings.margin or habits.margin
         target_height = settings.target_height or habits.target_height
         cropping = Cropping(margin, target_height, habits.max_zoom, max_squeeze=habits.max_squeeze)
@@ -79,7 +83,13 @@ class Model:
         shapes = (self.size_wh,) if self.size_wh else shapes
         packing = habits.packing if settings.packing == "auto" else settings.packing
         cropping = replace(cropping, max_side=min(shapes[-1]))
-        stage = SecondStage(self.detect, cropping, shapes, packed=packing == "canvas")
+        stage = SecondStage(
+            self.detect,
+            cropping,
+            shapes,
+            packed=packing == "canvas",
+            min_proposal_score=habits.min_proposal_score,
+        )
         return (
             replace(stage, boxes_whole_people=True)
             if ours
@@ -97,7 +107,10 @@ def open_model(source: str | Path | UserDetector, settings: Settings, few_shapes
         detect = OwnModel(session, description)
         heights, multiple = description.heights, description.size_multiple
         thermal = description.sensors != "colour"
-        return Model(description.family, detect, path, session, None, heights, multiple, thermal)
+        habits = _RESNET_18 if description.options.get("backbone") == "resnet-18" else None
+        return Model(
+            description.family, detect, path, session, None, heights, multiple, thermal, habits
+        )
     borrowed = recognise(session, path, settings.family, settings.person_class)
     return Model(borrowed.family, borrowed, path, session, borrowed.size_wh)
 

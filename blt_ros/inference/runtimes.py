@@ -27,6 +27,7 @@ _PROVIDERS = {
 }
 _DEFAULT_THREAD_LIMIT = 4
 _COMPILED_SHAPES = 12  # three pyramid levels for four frame sizes
+_CUDA_SHAPES = 32  # every canvas size
 
 Shapes = tuple[tuple[int, ...], ...]
 
@@ -139,20 +140,28 @@ class _OnnxRuntime(Session):
         # An exhaustive search for convolution algorithms stalls every new shape.
         tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
         providers = [(name, tuning.get(name, {})) for name in _PROVIDERS[device]]
-        try:
-            self._session = ort.InferenceSession(source, options, providers)
-        except Exception as error:  # its errors share no other base
-            _refuse("ONNX Runtime", path, error)
-        self._session.disable_fallback()
-        if self._session.get_providers()[0] != wanted:
-            raise InputError(f"device {device} did not start: see ONNX Runtime's log above")
-        self.inputs = [_onnx_port(port) for port in self._session.get_inputs()]
-        self.outputs = [_onnx_port(port) for port in self._session.get_outputs()]
-        self.metadata = self._session.get_modelmeta().custom_metadata_map
+
+        def start(_: Shapes) -> Any:
+            try:
+                session = ort.InferenceSession(source, options, providers)
+            except Exception as error:  # its errors share no other base
+                _refuse("ONNX Runtime", path, error)
+            session.disable_fallback()
+            if session.get_providers()[0] != wanted:
+                raise InputError(f"device {device} did not start: see ONNX Runtime's log above")
+            return session
+
+        # A CUDA session plans every convolution anew whenever the shape changes, for 150 ms.
+        self._one_for_each_shape = device == "cuda"
+        self._session = lru_cache(_CUDA_SHAPES)(start)
+        session = self._session(())
+        self.inputs = [_onnx_port(port) for port in session.get_inputs()]
+        self.outputs = [_onnx_port(port) for port in session.get_outputs()]
+        self.metadata = session.get_modelmeta().custom_metadata_map
 
     def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
         named = {port.name: feed for port, feed in zip(self.inputs, feeds, strict=True)}
-        return self._session.run(None, named)
+        return self._session(shapes if self._one_for_each_shape else ()).run(None, named)
 
 
 def _onnx_port(port: Any) -> Port:

@@ -29,6 +29,7 @@ class SecondStage:
     cropping: Cropping
     shapes: tuple[Shape, ...]  # of its canvases, ascending in area
     packed: bool = True  # False gives each mROI a canvas of its own
+    min_proposal_score: float = 0.2  # from which a proposal is worth its time
     proposal_weight: float = 0.3  # the first stage's share in the final score
     gap: int = GAP
     background: int = 0
