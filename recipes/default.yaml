@@ -1,4 +1,4 @@
-# The data behind the shipped weights. docs/training.md says what each folder holds.
+# The labelled data behind the shipped weights. docs/training.md says what each folder holds.
 sources:
   - labels: $BLT_DATA/citypersons/anno_train.mat
     images: $BLT_DATA/cityscapes-640

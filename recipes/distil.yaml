@@ -1,4 +1,4 @@
-# The data behind the shipped weights: the teacher's, and streets that nobody has labelled.
+# The data behind the shipped second stage: its teacher's, and streets that nobody has labelled.
 extends: default.yaml
 sources:
   - {footage: $BLT_DATA/streets/nuscenes, background: 10}
