@@ -192,3 +192,12 @@ def test_a_python_without_our_dependencies_is_named():
     )
     assert (run.returncode, run.stderr.count("\n")) == (1, 1)
     assert run.stderr.startswith(f"{sys.executable} cannot import ")
+
+
+def test_the_proposal_score_is_the_second_stages_own_unless_given():
+    def proposals(**keywords):
+        return len(Detector(**keywords)(street()).proposals)
+
+    strict = proposals(min_proposal_score=0.2)
+    assert proposals() == proposals(min_proposal_score=0.15) > strict
+    assert proposals(second_stage=lambda _: ([], [])) == strict

@@ -144,7 +144,8 @@ def train(job: Job) -> Path:
     job.output.mkdir(parents=True, exist_ok=True)
     training = Training(network, sampler, checkpoint, feeding, teacher)
     training.run(job.steps, job.seed)
-    batches = range(_CALIBRATION_BATCHES if job.precision == "int8" else 0)
+    int8 = job.precision == "int8" and network.survives_int8
+    batches = range(_CALIBRATION_BATCHES if int8 else 0)
     drawn = (sampler.draw(network.framing.canvases, [job.seed, 0, index]) for index in batches)
     calibration = [as_tensor(pixels) for pixels, _ in drawn]
     export.export(training.averaged if job.mean_teacher else network, model, calibration)

@@ -12,6 +12,7 @@ from blt_ros.pipeline.boxes import ious
 from blt_ros.training import centre_targets
 from blt_ros.training.batches import Replay
 from blt_ros.training.distillation import unexplained
+from blt_ros.training.export import load_exported
 from blt_ros.training.networks import CropResNet, build
 from blt_ros.training.samples import Tile
 
@@ -107,6 +108,14 @@ def test_dinov2_gives_the_published_features():
         wanted = published((rgb - mean) / spread).last_hidden_state[0, 1:]
         wanted = (wanted - published.layernorm.bias) / published.layernorm.weight
     assert torch.cosine_similarity(features, wanted).mean() > 0.98
+
+
+def test_a_dinov2_teacher_is_exported_whole(train, data, tmp_path):
+    ours = build("dinov2", start=lambda each: each.load_pretrained())
+    load_exported(again := build("dinov2"), train(data, tmp_path / "run", 0, net="dinov2"))
+    assert torch.equal(again.positions, ours.positions)
+    assert torch.equal(again.summary, ours.summary)
+    torch.testing.assert_close(again.blocks[3].ask.folded(), ours.blocks[3].ask.folded())
 
 
 def test_mistakes_get_one_line(blt, data, recipe, tmp_path):

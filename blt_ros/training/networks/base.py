@@ -47,6 +47,7 @@ class Network(nn.Module):
     stride: ClassVar[int] = 8
     tuning_rate = 8e-5  # for layers that start from trained weights
     tunes_with_muon = False  # published backbones were not trained with it
+    survives_int8 = True
     imitates = False  # a teacher's features, besides its scores and boxes
 
     def __init__(self, options: Options, **trunk: bool) -> None:

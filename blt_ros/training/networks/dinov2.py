@@ -65,6 +65,7 @@ class DinoV2(Network):
     name = "dinov2"
     size_multiple = 8
     tuning_rate = 3e-5
+    survives_int8 = False  # our quantiser is made for convolutional networks
     framing = replace(
         CROPS_AND_FRAMES,
         subject_heights=(30, 200),

@@ -29,7 +29,7 @@ class TwoBranches(Network):
     def __init__(self, colour: Network, thermal: Network, fusion: str) -> None:
         super().__init__(colour.options | {"sensors": fusion})
         self.colour, self.thermal, self.framing = colour, thermal, colour.framing
-        self.tuning_rate = colour.tuning_rate
+        self.tuning_rate, self.survives_int8 = colour.tuning_rate, colour.survives_int8
         self._before, self._after = _PARTS[: _PARTS_BEFORE[fusion]], _PARTS[_PARTS_BEFORE[fusion] :]
         on_black = self._trim_thermal_branch()
         self.join = nn.ModuleList(_join(x) for x in on_black if self._after)
