@@ -33,10 +33,7 @@ class CropResNet(Network, ResNet):
     )
 
     def __init__(self, options: Options) -> None:
-        small = options["backbone"] == "resnet-18"
-        super().__init__(options, small=small)
-        if small:
-            self.tuning_rate, self.tunes_with_muon = 3e-4, True
+        super().__init__(options, small=options["backbone"] == "resnet-18")
         self.top = nn.Sequential(Conv(self.widths[2], 128, 1), Conv(128, 128), Conv(128, 96))
         self.lateral = Conv(self.widths[1], 96, 1)
         self.fuse = Conv(96, 96)
@@ -57,3 +54,6 @@ class CropResNet(Network, ResNet):
 
     def load_pretrained(self) -> None:
         ResNet.load_pretrained(self)
+        if self.options["backbone"] == "resnet-18":
+            # ImageNet weights have far to go. A trained detector gets worse at this rate.
+            self.tuning_rate, self.tunes_with_muon = 3e-4, True
