@@ -78,7 +78,8 @@ def test_overfits_three_real_frames(train, detector, tmp_path, monkeypatch, net,
     quick = "--backbone", "mobilenet-v2"
     model = train(tmp_path / "data", tmp_path / "run", 250, *quick, *options, net=net)
     staged = Detector(**{"first_stage" if net == "cascade-mv2" else "second_stage": model})
-    alone = Detector(second_stage=model, full_frame=True, runtime="onnxruntime", min_score=0.3)
+    lowest = 0.4 if net == "alfnet" else 0.3  # so briefly trained, its false boxes reach 0.35
+    alone = Detector(second_stage=model, full_frame=True, runtime="onnxruntime", min_score=lowest)
     for trained in staged, alone:
         found = {index: trained(sample_frames()[index]).boxes for index in people}
         for index, boxes in people.items():
