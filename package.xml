@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>blt_ros</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Finds pedestrians in high-resolution driving video by looking twice.</description>
   <maintainer email="maintainers@blt-ros.invalid">The blt_ros project</maintainer>
   <license>Apache-2.0</license>

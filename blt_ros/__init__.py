@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 __path__ = extend_path(__path__, __name__)
 
 __all__ = ["Detector", "InputError", "Result"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The launch files and readers of blt_ros.msg run under a Python that may lack numpy and OpenCV.
 _LAZY = {"Detector": "blt_ros.detector", "Result": "blt_ros.pipeline.result"}
