@@ -23,6 +23,7 @@ _MOST_LOST_FRAMES = 100_000  # at one hole; more means a garbled time stamp
 _TS_PACKET_SIZES = 188, 192, 204
 _USUAL_RATE = 30
 _NO_TIMES = av.format.Flags.no_timestamps.value
+_MAY_JUMP = av.format.Flags.ts_discont.value
 _LOST = "the video frame is missing, damaged, or built on one that is"
 
 Convert = Callable[[Array], Array]
@@ -100,7 +101,7 @@ class _VideoFile:
     def _packets(self) -> Iterator[tuple[Any, int, bool]]:
         """Each with its stamp, and whether the demuxer passed over a hole to reach it."""
         read_to = skipped_at = latest = None
-        count = video_end = end = 0
+        count = video_end = end = shift = 0
         try:
             for packet in self._container.demux():
                 if not packet.size:
@@ -113,9 +114,14 @@ class _VideoFile:
                 time = (
                     round(count * self.period) if ticks is None else self._ns(ticks, packet.stream)
                 )
+                is_video = packet.stream.index == self._stream.index
+                if is_video and latest is not None:
+                    if self._starts_again(packet, time + shift, latest):
+                        shift = latest + round(self.period) - time
+                    time += shift
                 ends = time + self._ns(packet.duration or 0, packet.stream)
                 end = max(end, ends)
-                if packet.stream.index == self._stream.index:
+                if is_video:
                     late = latest is not None and time - latest > 1.5 * self.period
                     follows_hole = skipped_at is not None and self._is_hole(skipped_at, late)
                     self.is_damaged |= follows_hole
@@ -131,6 +137,12 @@ class _VideoFile:
             self.is_cut_short |= end < self.length - 1.5 * self.period
         elif self._format in ("mov", "avi") and count < self._stream.frames:
             self.is_cut_short |= video_end - self._start < self.length - 1.5 * self.period
+
+    def _starts_again(self, packet: Any, time: int, latest: int) -> bool:
+        """Files that were joined with `cat` each bring their own clock. Lost frames are found
+        by their times, so the clock must run on."""
+        joinable = self._container.format.flags & _MAY_JUMP
+        return bool(joinable and packet.is_keyframe and packet.pts is not None and time <= latest)
 
     def _is_hole(self, position: int, late: bool) -> bool:
         """These demuxers skip what they cannot parse, and report nothing. A late frame alone is

@@ -117,6 +117,25 @@ def test_a_piece_of_a_stream_begins_at_its_first_key_frame(tmp_path):
     assert (shown(frames), damage) == (list(range(10, 40)), "")
 
 
+@pytest.mark.parametrize("second_starts_at", [0, 5, 15])
+@pytest.mark.parametrize(
+    "options", [{}, {"bf": "0"}, {"codec": "libx265"}, {"codec": "mpeg2video"}], ids=str
+)
+def test_joined_streams_keep_every_frames_place(tmp_path, options, second_starts_at):
+    data, lost = b"", set()
+    for first, last, start in (0, 17, 0), (17, 30, second_starts_at), (30, 40, 0):
+        # Unless the packet counter happens to run on, FFmpeg doubts the frames before a joint.
+        if data and data[-188 + 3] % 16 != 15:
+            lost |= {first - 2, first - 1}
+        pictures, stamps = small_frames()[first:last], range(start, start + last - first)
+        data += write_video(tmp_path / "part.ts", pictures, stamps=stamps, **options).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(data)
+    frames, damage = read(tmp_path / "joined.ts")
+    assert shown(frames) == [None if index in lost else index for index in range(40)]
+    assert [frame.stamp_ns for frame in frames] == [index * PERIOD_NS for index in range(40)]
+    assert f"only {40 - len(lost)} frames" in damage
+
+
 @pytest.mark.parametrize("name", [os.fsdecode(b"caf\xe9.mp4"), "a#b%d?.mp4", "rtsp:1.mp4"])
 def test_any_file_name_opens(tmp_path, name):
     first = next(open_input(shutil.copy(SAMPLE, tmp_path / name)).frames())
