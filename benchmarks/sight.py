@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import sight_kinds as kinds
 
-from blt_ros.frames.files import files_in, read_image
+from blt_ros.frames.files import read_image
+from blt_ros.frames.folders import files_in
 from blt_ros.pipeline.boxes import Array
 from blt_ros.stream.frozen import FrozenCheck
 from blt_ros.stream.sight import Sight

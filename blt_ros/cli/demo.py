@@ -11,7 +11,7 @@ from typing import Any
 from blt_ros.cli import guarded
 from blt_ros.errors import InputError
 from blt_ros.frames.encodings import IMAGE, stamp_ns, to_bgr
-from blt_ros.frames.inputs import open_input
+from blt_ros.frames.inputs import list_input, open_input
 from blt_ros.frames.recording import Recording
 from blt_ros.outputs.formats import check_outputs, open_writer
 from blt_ros.outputs.messages import DETECTIONS
@@ -69,7 +69,7 @@ def _demo(source: Path, folder: Path, topic: str) -> int:
     output = (
         folder / f"{source.resolve().stem}-annotated{'.jpg' if recording.count == 1 else '.mp4'}"
     )
-    check_outputs([output], [source], overwrite=True)
+    check_outputs([output], [list_input(source)], overwrite=True)
     keep_local()  # before anything imports rclpy
     from blt_ros.ros.process import prefer_shared_memory, ros_context
 

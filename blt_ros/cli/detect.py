@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from collections import defaultdict
 from pathlib import Path
 
 from tqdm import tqdm
@@ -21,7 +22,7 @@ from blt_ros.config import Config
 from blt_ros.detector import Detector
 from blt_ros.errors import InputError
 from blt_ros.frames.bag_files import bags_in
-from blt_ros.frames.inputs import inputs_in
+from blt_ros.frames.inputs import Listing, list_input
 from blt_ros.frames.paired import open_paired
 from blt_ros.offline import fleet
 from blt_ros.offline.run import run as run_offline
@@ -77,21 +78,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    inputs = [path for path in _each_input(arguments) if path.exists()]
-    if arguments.thermal and len(inputs) > 1 and not all(map(bags_in, inputs)):
+    listings = [list_input(path) for path in arguments.inputs]
+    # Each bag or video of a folder is an input, with tracks and outputs of its own.
+    inputs = [path for listing in listings for path in listing.inputs]
+    present = [path for path in inputs if path.exists()]
+    if arguments.thermal and len(present) > 1 and not all(map(bags_in, present)):
         raise InputError("a thermal folder or video belongs to one input")
+    thermal = [list_input(Path(arguments.thermal))] if arguments.thermal else []
     config = given_config(arguments)
     options = _output_options(arguments, config)
     if arguments.output_dir:
-        return _each_apart(arguments, config.with_absolute_paths(), options)
+        return _each_apart(arguments, listings, thermal, config.with_absolute_paths(), options)
     if arguments.ray or arguments.format:
         raise InputError("--ray and --format need --output-dir")
-    check_outputs(
-        arguments.output, [*arguments.inputs, *_thermal_path(arguments)], arguments.overwrite
-    )
+    check_outputs(arguments.output, listings + thermal, arguments.overwrite)
     settings = Settings.of(config.settings)
     recordings, unread = [], 0
-    for path in _each_input(arguments):
+    for path in inputs:
         try:
             recordings.append(
                 open_paired(
@@ -121,15 +124,6 @@ def run(arguments: Namespace) -> int:
     return int(bool(summary.problem or unread))
 
 
-def _each_input(arguments: Namespace) -> list[Path]:
-    """Each bag or video of a folder is an input, with tracks and outputs of its own."""
-    return [each for path in arguments.inputs for each in inputs_in(path)]
-
-
-def _thermal_path(arguments: Namespace) -> list[Path]:
-    return [Path(arguments.thermal)] if arguments.thermal else []
-
-
 def _output_options(arguments: Namespace, config: Config) -> OutputOptions:
     suffixes = {path.suffix.lower() for path in arguments.output}
     suffixes |= {f".{name}" for name in arguments.format or []}
@@ -144,17 +138,25 @@ def _output_options(arguments: Namespace, config: Config) -> OutputOptions:
     return OutputOptions(not arguments.overwrite, blur, config.class_id, every, draw)
 
 
-def _each_apart(arguments: Namespace, config: Config, options: OutputOptions) -> int:
+def _each_apart(
+    arguments: Namespace,
+    listings: list[Listing],
+    beside: list[Listing],
+    config: Config,
+    options: OutputOptions,
+) -> int:
     settings, topics, tasks = config.settings, tuple(arguments.topic), []
     formats = list(dict.fromkeys(arguments.format or ["jsonl"]))
-    given = {path.resolve() for path in arguments.inputs}
-    for source in dict.fromkeys(path.resolve() for path in _each_input(arguments)):
+    found_in: dict[Path, list[Listing]] = defaultdict(list)
+    for listing in listings:
+        for path in listing.inputs:
+            found_in[path.resolve()].append(listing)
+    for source, around in found_in.items():
         thermal = arguments.thermal
         if thermal and not bags_in(source):  # a path, not a topic
             thermal = os.path.abspath(thermal)
         outputs = fleet.outputs_for(source, arguments.output_dir, formats)
-        around = given.intersection(source.parents)  # the folder that it was found in
-        check_outputs(outputs, [source, *around, *_thermal_path(arguments)], overwrite=True)
+        check_outputs(outputs, around + beside, overwrite=True)
         task = fleet.Task(source, outputs, topics, thermal, config, options, arguments.depth)
         if not arguments.overwrite:
             task, note = task.without_finished()

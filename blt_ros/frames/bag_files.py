@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from blt_ros.frames.files import natural_order
+from blt_ros.frames.folders import Tree, natural_order, walk
 
 _PART = r"_(0|[1-9]\d{0,3})"  # as recorders number them; drive_007 and drive_20270105 are names
 _STORAGE = re.compile(rf"({_PART})?\.((mcap|db3)(\.zstd)?|bag(\.active)?)$", re.IGNORECASE)
@@ -14,7 +15,10 @@ _STORAGE = re.compile(rf"({_PART})?\.((mcap|db3)(\.zstd)?|bag(\.active)?)$", re.
 
 def storage_files(path: Path) -> list[Path]:
     """In recorded order, and none if `path` is not a bag. metadata.yaml is not needed."""
-    candidates = path.iterdir() if path.is_dir() else [path]
+    return _storage_among(path.iterdir() if path.is_dir() else [path])
+
+
+def _storage_among(candidates: Iterable[Path]) -> list[Path]:
     files = [
         file
         for file in candidates
@@ -25,22 +29,21 @@ def storage_files(path: Path) -> list[Path]:
 
 
 def bags_in(path: Path) -> list[Path]:
-    """`path` itself if it is a bag, and otherwise the bags below it, at any depth.
+    """`path` itself if it is a bag, and otherwise the bags below it, at any depth."""
+    return bags_among(path, walk(path))
+
+
+def bags_among(path: Path, tree: Tree) -> list[Path]:
+    """As `bags_in`, for a caller that has walked `path`.
 
     A folder is one bag if it has metadata.yaml, or holds only the numbered parts of one recording.
     """
-    files = storage_files(path)
-    if not path.is_dir():
-        return files
-    if files and (path / "metadata.yaml").exists():
-        return [path]
-    with os.scandir(path) as entries:
-        folders = [Path(e) for e in entries if e.is_dir() and not e.name.startswith(".")]
-    below = [bag for folder in folders if not _loops(folder) for bag in bags_in(folder)]
-    if not below and len({_STORAGE.sub("", file.name) for file in files}) == 1:
-        return [path]
-    return sorted(files + below, key=natural_order)
-
-
-def _loops(folder: Path) -> bool:
-    return folder.is_symlink() and any(map(folder.samefile, folder.absolute().parents))
+    bags = [] if tree else storage_files(path)
+    within: dict[Path, list[Path]] = defaultdict(list)
+    for folder in reversed(tree):
+        files, below = _storage_among(tree[folder]), within[folder]
+        is_described = files and folder / "metadata.yaml" in tree[folder]
+        is_alone = not below and len({_STORAGE.sub("", file.name) for file in files}) == 1
+        bags = [folder] if is_described or is_alone else files + below
+        within[folder.parent] += bags
+    return sorted(bags, key=natural_order)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import io
-import re
 import warnings
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -25,22 +24,6 @@ VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".m4v", ".mpg", ".mpe
 
 _EXIF_ORIENTATION = 0x0112
 _GREY_SPREAD = 6  # between the channels; compression leaves a little
-
-
-def natural_order(path: Path) -> list[str]:
-    """A sort key that puts frame_2 before frame_10."""
-    return [part.zfill(24) if part.isdigit() else part for part in re.split(r"(\d+)", str(path))]
-
-
-def files_in(folder: Path, suffixes: Container[str]) -> list[Path]:
-    """Files at any depth, without hidden ones such as macOS's `._x`."""
-    files = (
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in suffixes
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-    return sorted(files, key=natural_order)
 
 
 def decode_picture(data: Any, name: object, flags: int) -> Array:

@@ -11,7 +11,7 @@ from pathlib import Path
 from blt_ros.errors import InputError
 from blt_ros.frames.bag_files import bags_in
 from blt_ros.frames.depth import with_depth
-from blt_ros.frames.files import natural_order
+from blt_ros.frames.folders import natural_order
 from blt_ros.frames.inputs import IMAGE_PERIOD_NS, open_input
 from blt_ros.frames.pairing import Pair, Pairing
 from blt_ros.frames.recording import CutShortError, Frame, Recording, each_bag, failing

@@ -11,6 +11,7 @@ from typing import Any
 
 from blt_ros.documents import read_json
 from blt_ros.errors import InputError
+from blt_ros.frames.folders import files_in
 from blt_ros.outputs.pictures import CODECS
 
 _FOLDER = ".finished"
@@ -34,10 +35,8 @@ def _files(path: Path) -> list[Path]:
         return [path] if path.exists() else []
     return [
         file
-        for file in path.rglob("*")
-        if file.is_file()
-        and not file.name.lower().endswith(_NO_PART_OF_A_FOLDER)
-        and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        for file in files_in(path)
+        if file.is_file() and not file.name.lower().endswith(_NO_PART_OF_A_FOLDER)
     ]
 
 

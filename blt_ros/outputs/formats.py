@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from blt_ros.errors import InputError
-from blt_ros.frames.inputs import holds_only_videos
+from blt_ros.frames.inputs import Listing
 from blt_ros.frames.recording import Recording
 from blt_ros.outputs.json_lines import JsonLinesWriter
 from blt_ros.outputs.labels import LABEL_WRITERS
@@ -34,18 +34,19 @@ class OutputOptions:
 _DEFAULTS = OutputOptions()
 
 
-def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], overwrite: bool) -> None:
+def check_outputs(outputs: Sequence[Path], inputs: Sequence[Listing], overwrite: bool) -> None:
+    sources = [(place.resolve(), each) for each in inputs for place in each.places]
     if len({path.resolve() for path in outputs}) < len(outputs):
         raise InputError("an output is named twice")
     for path in outputs:
         suffix, target = path.suffix.lower(), path.resolve()
         if suffix not in SUFFIXES:
             raise InputError(f"{path}: an output ends in one of {', '.join(SUFFIXES)}")
-        for source in (each.resolve() for each in inputs):
+        for source, listing in sources:
             # A picture, bag or video inside an input folder would become part of that input.
             joins = source in target.parents and (
                 suffix in (".mcap", *_PICTURES, *LABEL_WRITERS)
-                or (suffix in CODECS and holds_only_videos(source))
+                or (suffix in CODECS and listing.only_videos)
             )
             if joins or source == target or target in source.parents:
                 raise InputError(f"{path} would change the input {source}: write it elsewhere")

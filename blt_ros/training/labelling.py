@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from blt_ros.detector import Detector
 from blt_ros.errors import InputError
+from blt_ros.frames.folders import files_in
 from blt_ros.frames.inputs import open_input
 from blt_ros.frames.recording import decoded_ahead
 from blt_ros.pipeline.boxes import Array
@@ -112,5 +113,5 @@ def _as_coco(
 
 
 def _version(path: Path) -> list[tuple[str, int]]:
-    files = sorted(path.rglob("*")) if path.is_dir() else [path]
-    return [(str(file.resolve()), file.stat().st_mtime_ns) for file in files]
+    files = files_in(path) if path.is_dir() else [path]
+    return [(str(file.resolve()), file.stat().st_mtime_ns) for file in files if file.exists()]

@@ -18,7 +18,8 @@ from blt_ros.data.labels.orientation import make_upright
 from blt_ros.data.labels.pairing import pair
 from blt_ros.data.labels.text_formats import TextReader, holds_labels
 from blt_ros.errors import InputError, reading
-from blt_ros.frames.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, files_in
+from blt_ros.frames.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
+from blt_ros.frames.folders import files_in
 
 _STRAY_SHARE = 0.02  # of label files that may lack a picture by chance, as 2 of COCO128's do
 

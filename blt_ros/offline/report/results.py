@@ -10,7 +10,8 @@ from pathlib import Path
 
 from blt_ros.documents import MB
 from blt_ros.errors import InputError, reading
-from blt_ros.frames.files import IMAGE_SUFFIXES, files_in
+from blt_ros.frames.files import IMAGE_SUFFIXES
+from blt_ros.frames.folders import files_in
 from blt_ros.offline.report.drive import Drive, Line
 from blt_ros.outputs.json_lines import FORMAT_VERSION
 
