@@ -15,7 +15,7 @@ from blt_ros.evaluation import miss_rate
 from blt_ros.frames.files import read_thermal
 from blt_ros.pipeline.boxes import Array
 from blt_ros.pipeline.detections import Detections
-from blt_ros.pipeline.thermal import Alignment, stacked, stretched
+from blt_ros.pipeline.thermal import stretched, with_thermal
 from blt_ros.settings import Settings
 
 VARIANTS = "colour", "thermal", "early", "halfway", "late", "score"
@@ -75,13 +75,11 @@ def detect(detector: Detector, pairs: list[Pair], colour: bool, thermal: bool) -
     return [Detections(result.boxes, result.scores) for result in results]
 
 
-def with_thermal(pair: Pair) -> Array:
-    return stacked(pair.bgr, Alignment()(stretched(pair.thermal), pair.bgr.shape[1::-1]))
-
-
 def propose(detector: Detector, pairs: list[Pair], thermal: bool) -> list[Detections]:
     scan = detector.stream.models.stages(4 if thermal else 3).scan
-    frames = (with_thermal(pair) if thermal else pair.bgr for pair in pairs)
+    frames = (
+        with_thermal(pair.bgr, stretched(pair.thermal)) if thermal else pair.bgr for pair in pairs
+    )
     return [scan(frame, 0.01).best_first() for frame in frames]
 
 

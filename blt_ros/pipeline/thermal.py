@@ -53,3 +53,20 @@ def stacked(bgr: Array | None, thermal: Array) -> Array:
     else:
         both = cv2.cvtColor(bgr, cv2.COLOR_BGR2BGRA)
     return cv2.insertChannel(thermal, both, 3)
+
+
+_PLAIN = Alignment()
+
+
+def with_thermal(
+    bgr: Array | None,
+    thermal: Array,
+    align: Alignment = _PLAIN,
+    size_wh: tuple[int, int] | None = None,
+) -> Array:
+    """The frame that a network sees, of a thermal picture that is already `stretched`.
+
+    Without colour, it has `size_wh` or else the thermal picture's reach.
+    """
+    size_wh = (size_wh or align.reach(thermal)) if bgr is None else (bgr.shape[1], bgr.shape[0])
+    return stacked(bgr, align(thermal, size_wh))

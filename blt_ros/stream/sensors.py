@@ -10,7 +10,7 @@ import numpy as np
 from blt_ros.pipeline.boxes import Array
 from blt_ros.pipeline.rotation import upright
 from blt_ros.pipeline.scene import is_blank
-from blt_ros.pipeline.thermal import Alignment, stacked, stretched
+from blt_ros.pipeline.thermal import Alignment, stretched, with_thermal
 from blt_ros.stream.frozen import FrozenCheck
 
 
@@ -67,9 +67,9 @@ class Sensors:
             return Sensed(frame, {"colour": frame}, colour_frozen, f"thermal is {thermal_fault}")
         grey = {"thermal": cv2.cvtColor(thermal, cv2.COLOR_GRAY2BGR)}
         if bgr is None or colour_fault:
-            frame = stacked(None, self._align(thermal, size))
+            frame = with_thermal(None, thermal, self._align, size)
             return Sensed(frame, grey, thermal_frozen, "colour is frozen" * colour_frozen or None)
-        return Sensed(stacked(bgr, self._align(thermal, size)), {"colour": bgr} | grey)
+        return Sensed(with_thermal(bgr, thermal, self._align), {"colour": bgr} | grey)
 
 
 def _fault(picture: Array, frozen: bool) -> str | None:

@@ -13,7 +13,7 @@ from blt_ros.data.labels import Kind, LabelledImage, load_pictures
 from blt_ros.data.recipes import Source
 from blt_ros.frames.files import read_thermal
 from blt_ros.pipeline.boxes import Array, lengths
-from blt_ros.pipeline.thermal import Alignment, stacked, stretched
+from blt_ros.pipeline.thermal import stretched, with_thermal
 from blt_ros.training import picture_cache
 
 log = logging.getLogger(__name__)
@@ -58,8 +58,9 @@ def _pictures(images: list[LabelledImage]) -> Iterator[Array]:
         if image.thermal_path is None:
             yield bgr
         else:
-            thermal = Alignment()(stretched(read_thermal(image.thermal_path)), bgr.shape[1::-1])
-            yield stacked(None if image.thermal_path == image.path else bgr, thermal)
+            colour = None if image.thermal_path == image.path else bgr
+            thermal = stretched(read_thermal(image.thermal_path))
+            yield with_thermal(colour, thermal, size_wh=(bgr.shape[1], bgr.shape[0]))
 
 
 def load(source: Source, cache: Path) -> LoadedSource:
