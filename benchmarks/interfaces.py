@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 from offline import write_bag
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.evaluation.benchmark import sample_frames
@@ -104,7 +105,7 @@ def time_case(case: Case, folder: Path) -> None:
         through_node(recording, case.tracking),
     )
     cells = (f"{np.median(np.diff(each)) * 1e3:.1f}" for each in runs)
-    print(f"| {case.name} | {' | '.join(cells)} |", flush=True)
+    print_row(case.name, *cells)
 
 
 def time_start(picture: Array, folder: Path) -> None:
@@ -115,7 +116,7 @@ def time_start(picture: Array, folder: Path) -> None:
         through_node(open_paired(path, [], "", 0), tracking=False),
     )
     cells = (f"{each[0]:.1f} s" for each in runs)
-    print(f"| Start to the first 1080p result | {' | '.join(cells)} |", flush=True)
+    print_row("Start to the first 1080p result", *cells)
 
 
 if __name__ == "__main__":
@@ -124,7 +125,7 @@ if __name__ == "__main__":
     scenes = list(sample_frames(parser.parse_args().inputs, [], FRAMES // 2))
     keep_local()
     prefer_shared_memory()
-    print("| Median ms a frame | Python | `blt detect` | Node |\n" + "|---" * 4 + "|")
+    print_header("Median ms a frame", "Python", "`blt detect`", "Node")
     with ros_context([]):
         for each_case in cases(scenes):
             with tempfile.TemporaryDirectory() as scratch:

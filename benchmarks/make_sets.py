@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from comparison import add_data
 
 from blt_ros.data.labels import Kind, LabelSet, load_pictures
 from blt_ros.pipeline.boxes import Array, areas, centres, clip, heights, widths
@@ -208,7 +209,7 @@ def made_sets(data: Path) -> dict[str, Iterable[Scene]]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    add_data(parser)
     data = parser.parse_args().data
     for name, source in made_sets(data).items():
         if not (data / name / "labels.json").exists():

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from pathlib import Path
 from typing import Any
 
-from against_peer import LOWEST_SCORE, held_out_sets
+from comparison import LOWEST_SCORE, add_data, held_out_sets, sensitivity
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.data.labels import LabelledImage
@@ -16,28 +16,24 @@ from blt_ros.evaluation.predictions import run_detector
 from blt_ros.settings import Settings
 
 
-def measure(settings: dict[str, Any], truth: list[LabelledImage]) -> str:
+def measure(settings: dict[str, Any], truth: list[LabelledImage]) -> list[str]:
     detector = Detector(min_score=LOWEST_SCORE, **settings)
     detector.warm_up()
     counter = FlopCounter(detector)
     with counter:
         seen = run_detector(detector, truth)
     figures = scoring.score(truth, seen, True, Settings.min_score)
-    first = figures.get("first_stage")
-    cells = [
+    return [
         f"{figures['reasonable']:.1f}",
         f"{sum(counter.flops()) / len(truth) / 1e9:.1f}",
         f"{figures['latency_ms']['p50']:.1f}",
-        f"{first['sensitivity']['all']:.1f} at {first['mean_processed_share']:.3f}"
-        if first
-        else "",
+        sensitivity(figures),
     ]
-    return " | ".join(cells)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    add_data(parser)
     for role in "first", "second", "whole":
         parser.add_argument(f"--{role}", nargs="*", default=[], metavar="MODEL")
     arguments = parser.parse_args()
@@ -49,7 +45,7 @@ if __name__ == "__main__":
     }
     sets = held_out_sets(arguments.data)
     truths = {name: sets[name].read_with_pictures()[0] for name in ("JAAD dev", "Cityscapes")}
-    print("| System | Set | MR⁻² | GFLOPs | ms | Sensitivity % at M/N |\n" + "|---" * 6 + "|")
+    print_header("System", "Set", "MR⁻²", "GFLOPs", "ms", "Sensitivity % at M/N")
     for system, settings in systems.items():
         for name in list(truths)[: 1 if "full_frame" in settings else None]:
-            print(f"| {system} | {name} | {measure(settings, truths[name])} |", flush=True)
+            print_row(system, name, *measure(settings, truths[name]))

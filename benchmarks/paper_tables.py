@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.data.labels import LabelledImage, LabelSet
@@ -76,29 +77,11 @@ def tiled(whole: Detector, side: int) -> Detector:
 
 
 def row(*cells: object) -> None:
-    print(
-        "| "
-        + " | ".join(
-            f"{c:.3f}"
-            if isinstance(c, float) and c < 1
-            else f"{c:.1f}"
-            if isinstance(c, float)
-            else str(c)
-            for c in cells
-        )
-        + " |",
-        flush=True,
-    )
-
-
-def header(*names: str) -> None:
-    print()
-    row(*names)
-    print("|---" * len(names) + "|")
+    print_row(*(f"{c:.{3 if c < 1 else 1}f}" if isinstance(c, float) else c for c in cells))
 
 
 def table_1(truth: list[LabelledImage], yolo: str) -> None:
-    header("Variant", "Mean M/N", "Worst M/N", "Sensitivity %", "MR⁻²")
+    print_header("Variant", "Mean M/N", "Worst M/N", "Sensitivity %", "MR⁻²")
     variants = {
         "Default": load,
         "No merging": lambda: recropped(load(), merge=False),
@@ -120,7 +103,9 @@ def table_1(truth: list[LabelledImage], yolo: str) -> None:
 
 
 def table_2(truth: list[LabelledImage], models: dict[str, str]) -> None:
-    header("Detector", "Used", "MR⁻²", "GFLOPs", "p50 ms", "B/A", "M/N", "Fewer FLOPs", "Faster")
+    print_header(
+        "Detector", "Used", "MR⁻²", "GFLOPs", "p50 ms", "B/A", "M/N", "Fewer FLOPs", "Faster"
+    )
     for name, model in models.items():
         whole = load(second_stage=model, full_frame=True)
         size = whole.stages.models[0].size_wh

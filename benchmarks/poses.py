@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
-from against_peer import PEER_MIN_SCORE, held_out_sets, peer_systems
+from comparison import PEER_MIN_SCORE, add_data, add_peer, held_out_sets, peer_systems
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.data.labels import Kind, LabelledImage, LabelSet, load_pictures
@@ -61,7 +62,9 @@ def detect(detector: Detector, truth: list[LabelledImage]) -> list[Detections]:
     return [detector(picture).detections for picture in pictures]
 
 
-def describe(truth: list[LabelledImage], seen: list[Detections], subjects: Subjects) -> str:
+def describe(
+    truth: list[LabelledImage], seen: list[Detections], subjects: Subjects
+) -> list[object]:
     """The share found, the false boxes an image, and the share of those found called riders."""
     people, hits, false = 0, Detections(), 0
     for image, found in zip(truth, seen, strict=True):
@@ -77,23 +80,22 @@ def describe(truth: list[LabelledImage], seen: list[Detections], subjects: Subje
     called = (
         "" if hits.rider is None or not len(hits) else f"{100 * np.mean(hits.rider >= 0.5):.0f}"
     )
-    return f"{people} | {share} | {false / len(truth):.2f} | {called}"
+    return [people, share, f"{false / len(truth):.2f}", called]
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
-    parser.add_argument("peer", help="what prepare_yolo11.py wrote")
+    add_data(parser)
+    add_peer(parser)
     arguments = parser.parse_args()
     detectors = {"blt_ros": Detector()} | {
         name: Detector(min_score=PEER_MIN_SCORE, **settings)
         for name, settings in peer_systems(arguments.peer).items()
     }
-    print("| Set | System | People | Found % | FPPI | Called riders % |")
-    print("|---" * 6 + "|")
+    print_header("Set", "System", "People", "Found %", "FPPI", "Called riders %")
     for labels, groups in measures(arguments.data):
         truth, _ = labels.read_with_pictures()
         seen = {system: detect(detector, truth) for system, detector in detectors.items()}
         for name, subjects in groups.items():
             for system, found in seen.items():
-                print(f"| {name} | {system} | {describe(truth, found, subjects)} |", flush=True)
+                print_row(name, system, *describe(truth, found, subjects))

@@ -11,6 +11,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.frames.files import read_image
@@ -66,15 +67,12 @@ def errors(kitti: Path, frame: str, truths: Array, found: Detections, mounting: 
     return np.reshape(rows, (-1, 4))
 
 
-def print_row(name: str, rows: Array) -> None:
+def print_errors(name: str, rows: Array) -> None:
     truth, depth, sigma, _ = rows[np.isfinite(rows[:, 1])].T
     off = 100 * (depth - truth) / truth
     figures = *np.percentile(np.abs(off), [50, 90]), np.median(off), np.median(100 * sigma / depth)
     within = 100 * np.mean(np.abs(depth - truth) <= 2 * sigma)
-    print(
-        f"| {name} | {len(truth)} of {len(rows)} |",
-        *(f"{each:.1f} |" for each in (*figures, within)),
-    )
+    print_row(name, f"{len(truth)} of {len(rows)}", *(f"{each:.1f}" for each in (*figures, within)))
 
 
 def measure_accuracy(kitti: Path, parity: int) -> None:
@@ -94,17 +92,16 @@ def measure_accuracy(kitti: Path, parity: int) -> None:
                 rows[f"{kind}s, {name}"].append(each)
                 if kind == "Pedestrian" and height_m:
                     rows["Those whose feet are out of the frame"].append(each[each[:, 3] > 0])
-    print("| | Found | Median error | p90 | Bias | Median sigma | Within two sigma |")
-    print("|---" * 7 + "|")
+    print_header("", "Found", "Median error", "p90", "Bias", "Median sigma", "Within two sigma")
     for name, parts in rows.items():
-        print_row(name, np.concatenate(parts))
+        print_errors(name, np.concatenate(parts))
 
 
 def measure_time() -> None:
     rng, size = np.random.default_rng(0), (1920, 1080)
     calibration = Calibration(size, (1400, 0, 960, 0, 1400, 540, 0, 0, 1), d=(-0.3, 0.1, 0, 0, 0))
     depth = rng.integers(2000, 20_000, size[::-1], np.uint16)
-    print("\n| People | Without depth | With depth |\n|---|---|---|")
+    print_header("People", "Without depth", "With depth")
     for count in 1, 5, 10, 30:
         tall = rng.uniform(60, 300, (count, 1))
         boxes = from_centres(rng.uniform([100, 560], [1800, 700], (count, 2)), tall * [0.4, 1])
@@ -116,7 +113,7 @@ def measure_time() -> None:
                 lens = lens_for(replace(calibration), size, False)
                 locator.locate(found, lens, frame / 30, measured)
             costs.append(time.thread_time() - started)
-        print(f"| {count} | {costs[0]:.2f} | {costs[1]:.2f} |")
+        print_row(count, *(f"{cost:.2f}" for cost in costs))
 
 
 def main() -> None:

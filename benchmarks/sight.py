@@ -10,6 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import sight_kinds as kinds
+from tables import print_header, print_row
 
 from blt_ros.frames.files import read_image
 from blt_ros.frames.folders import files_in
@@ -41,21 +42,17 @@ def masked(frame: Array) -> tuple[Array, Array]:
     return frame, mask
 
 
-def print_row(name: str, wrong: list[bool]) -> None:
-    print(f"| {name} | {sum(wrong)} of {len(wrong)} | {100 * np.mean(wrong):.1f} |", flush=True)
-
-
-def print_header(title: str, fault: str) -> None:
-    print(f"\n| {title} | {fault} | % |\n|---|---|---|")
+def print_share(name: str, wrong: list[bool]) -> None:
+    print_row(name, f"{sum(wrong)} of {len(wrong)}", f"{100 * np.mean(wrong):.1f}")
 
 
 def measure_sight(folders: list[Path], count: int) -> None:
     sight, chosen = Sight(), []
-    print_header("Real frames", "False alarms")
+    print_header("Real frames", "False alarms", "%")
     for folder in folders:
         if not (frames := list(frames_in(folder))):
             raise SystemExit(f"{folder} holds no JPEG, PNG or MP4 files")
-        print_row(folder.name, [sight.impairment(frame) is not None for frame in frames])
+        print_share(folder.name, [sight.impairment(frame) is not None for frame in frames])
         frames = [frame for frame in frames if frame.shape[0] <= 1080 and frame.shape[1] <= 1920]
         chosen += [frames[i] for i in kinds.rng.integers(len(frames), size=count // len(folders))]
     for title, group, sound in (
@@ -63,13 +60,15 @@ def measure_sight(folders: list[Path], count: int) -> None:
         ("Impaired", kinds.IMPAIRED, False),
         ("Impaired, never trained on", kinds.UNTRAINED, False),
     ):
-        print_header(title, "False alarms" if sound else "Passed")
+        print_header(title, "False alarms" if sound else "Passed", "%")
         for kind in group:
             frames = (kinds.noisy(kind(frame), kinds.rng.choice([0, 1, 3])) for frame in chosen)
             wrong = [(sight.impairment(frame) is None) != sound for frame in frames]
-            print_row(kind.__name__.replace("_", " "), wrong)
+            print_share(kind.__name__.replace("_", " "), wrong)
         if sound:
-            print_row("masked", [sight.impairment(*masked(frame)) is not None for frame in chosen])
+            print_share(
+                "masked", [sight.impairment(*masked(frame)) is not None for frame in chosen]
+            )
 
 
 def measure_frozen(folders: list[Path]) -> None:

@@ -13,7 +13,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from clips import Clip, camvid, jaad
+from comparison import LOWEST_SCORE, PEER_MIN_SCORE, add_data, add_peer
 from identities import changes_and_gaps
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.evaluation import scoring
@@ -22,8 +24,6 @@ from blt_ros.pipeline.boxes import Array, as_boxes, ious, with_aspect
 from blt_ros.pipeline.detections import Detections
 from blt_ros.settings import Settings
 
-LOWEST_SCORE = 0.02
-PEER_MIN_SCORE = 0.25  # Ultralytics' default
 PEER = "YOLO11n"
 NEAR = 250  # pixels
 
@@ -75,7 +75,7 @@ def play(
     return found
 
 
-def describe(clips: list[Clip], found: Found, min_score: float) -> str:
+def describe(clips: list[Clip], found: Found, min_score: float) -> list[object]:
     truth = [clip.truth[index] for clip in clips for index in found[clip.name]]
     seen = [Prediction(each) for clip in clips for each in found[clip.name].values()]
     figures = scoring.score(truth, seen, True, min_score)
@@ -88,26 +88,25 @@ def describe(clips: list[Clip], found: Found, min_score: float) -> str:
     ]
     changes, gaps = np.sum(counts, axis=0) if counts else ("", "")
     interval = " ({:.0f}-{:.0f})".format(*figures["intervals"]["reasonable"]) * (len(clips) > 1)
-    return (
-        f"{figures['reasonable']:.1f}{interval} | {figures['missed']['reasonable']:.1f} | "
-        f"{figures['false_positives_per_image']:.2f} | "
-        f"{'' if seen[0].found.ids is None else changes} | {gaps}"
-    )
+    return [
+        f"{figures['reasonable']:.1f}{interval}",
+        f"{figures['missed']['reasonable']:.1f}",
+        f"{figures['false_positives_per_image']:.2f}",
+        "" if seen[0].found.ids is None else changes,
+        gaps,
+    ]
 
 
 def accuracy(data: Path, ours: Detector, peer: Detector, cache: Path) -> None:
     cache.mkdir(parents=True, exist_ok=True)
     ours.change(min_score=LOWEST_SCORE)
     peer.change(min_score=LOWEST_SCORE)
-    print("| Footage | System | MR⁻² (95%) | Missed % | FPPI | Id changes | Gaps |")
-    print("|---" * 7 + "|")
+    print_header("Footage", "System", "MR⁻² (95%)", "Missed %", "FPPI", "Id changes", "Gaps")
     sets = {"JAAD": (jaad(data), RATES), "CamVid": (camvid(data), {"15 Hz": RATES["30 Hz"]})}
     for name, (clips, rates) in sets.items():
         for (rate, system), found in play(clips, rates, ours, peer, cache).items():
             min_score = PEER_MIN_SCORE**0.5 if PEER in system else Settings.min_score
-            print(
-                f"| {name}, {rate} | {system} | {describe(clips, found, min_score)} |", flush=True
-            )
+            print_row(f"{name}, {rate}", system, *describe(clips, found, min_score))
 
 
 def full_hd(data: Path) -> list[Clip]:
@@ -141,11 +140,10 @@ def speed(data: Path, ours: Detector, peer: Detector) -> None:
         PEER: (peer, False, 10),
     }
     times = take_turns(clips, systems)
-    print("| System | Frames | Mean ms | Median | p99 | Times as fast as the peer |")
-    print("|---" * 6 + "|")
+    print_header("System", "Frames", "Mean ms", "Median", "p99", "Times as fast as the peer")
     for name, each in times.items():
         cells = np.mean(each), *np.percentile(each, [50, 99]), np.mean(times[PEER]) / np.mean(each)
-        print(f"| {name} | {len(each)} | {' | '.join(f'{cell:.1f}' for cell in cells)} |")
+        print_row(name, len(each), *(f"{cell:.1f}" for cell in cells))
 
 
 def cut_outs(data: Path) -> Iterator[tuple[Array, Array]]:
@@ -199,8 +197,8 @@ def newcomers(data: Path, ours: Detector) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=["accuracy", "speed", "newcomers"])
-    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
-    parser.add_argument("peer", help="what prepare_yolo11.py wrote")
+    add_data(parser)
+    add_peer(parser)
     parser.add_argument("--cache", type=Path, default=Path("build/peer"), help="for its boxes")
     parser.add_argument("--threads", type=int)
     arguments = parser.parse_args()

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from against_peer import LOWEST_SCORE
+from comparison import LOWEST_SCORE, add_data
+from tables import print_header, print_row
 
 from blt_ros import Detector
 from blt_ros.data.labels import LabelledImage, LabelSet, load_pictures
@@ -105,9 +106,9 @@ def people_found(pairs: list[Pair], found: list[Detections]) -> set[tuple[int, i
 
 
 def table(head: list[Any], rows: list[list[Any]]) -> None:
-    for row in head, ["---"] * len(head), *rows:
-        print("|", " | ".join(map(str, row)), "|")
-    print(flush=True)
+    print_header(*head)
+    for row in rows:
+        print_row(*row)
 
 
 def compare_variants(sets: dict[str, list[Pair]], folder: Path) -> None:
@@ -156,7 +157,7 @@ def score_shipped(sets: dict[str, list[Pair]], folder: Path | None) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that docs/training.md describes")
+    add_data(parser)
     parser.add_argument("--models", type=Path, help="VARIANT/first and /second, to compare")
     arguments = parser.parse_args()
     held_out = held_out_sets(arguments.data)

@@ -129,7 +129,8 @@ def test_a_replay_keeps_rectification_and_depth(bench, tmp_path):
     assert set(depths[~in_hole].round(2)) == {4}
 
 
-def test_kitti_pedestrians_are_where_its_lidar_saw_them(bench, tmp_path):
+def test_kitti_pedestrians_are_where_its_lidar_saw_them(bench, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
     kitti, benchmark = data_path("kitti"), runpy.run_path(ROOT / "benchmarks" / "positions.py")
     depths = benchmark["read_depths"](kitti / "distances")
     truths = {
