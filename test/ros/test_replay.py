@@ -8,6 +8,7 @@ import pytest
 from support import (
     PERIOD_NS,
     START_NS,
+    assert_placed_by_size,
     jpeg_message,
     raw_message,
     read_lines,
@@ -17,6 +18,7 @@ from support import (
 )
 
 from blt_ros.frames.encodings import stamp_ns
+from blt_ros.outputs.messages_3d import OUTPUTS
 from blt_ros.ros.replay import camera_for
 
 
@@ -79,7 +81,7 @@ def test_a_cameras_calibration_is_played_beside_its_frames(bench, tmp_path):
     assert [each.k[0] for each in infos] == [500, 501, 502, 503]
 
 
-def test_several_cameras_play_in_lockstep(bench, tmp_path):
+def test_several_cameras_play_in_lockstep_with_their_calibration(bench, tmp_path):
     packets = video_packets(tmp_path, sample_frames()[:6], b_frames=2)
     topics = {
         "/cam_front/camera_info": [500, 501, 502, 503],
@@ -89,11 +91,16 @@ def test_several_cameras_play_in_lockstep(bench, tmp_path):
     bag = write_bag(tmp_path / "drive", topics)
     bench.start("use_sim_time:=true", "cameras:=[front,rear]")
     bench.listen("front/", "rear/")
+    placed = bench.subscribe("front/detections_3d", OUTPUTS["detections_3d"].type)
     front, rear = "--topic=/cam_front/image_raw/compressed", "--topic=rear=/cam1/h264"
     bench.replay(bag, "--lockstep", front, rear)
     for camera, count in ("front", 4), ("rear", 6):
         stamps = [stamp_ns(each.header) for each in bench.heard[f"{camera}/detections"]]
         assert stamps == [START_NS + index * PERIOD_NS for index in range(count)]
+    # The player waits for the node and not for us, so only the node can show what arrived.
+    first = bench.until(lambda: placed)[0]  # later ranges are smoothed
+    depths = [each.bbox.center.position.z for each in first.detections]
+    assert_placed_by_size(depths, bench.boxes(first, "front/"), focal=500)
 
     bench.replay(bag, "--lockstep", front)
     assert len(bench.heard["front/timing"]) == 8
