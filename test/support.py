@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 
 from blt_ros.errors import InputError
+from blt_ros.frames.inputs import open_input
+from blt_ros.frames.recording import CutShortError
 from blt_ros.pipeline.boxes import ious
 
 ROOT = Path(__file__).parents[1]
@@ -68,11 +70,26 @@ def random_boxes(rng, count, size_wh, tallest=400):
     return np.hstack([corners, np.minimum(corners + sizes, size_wh)])
 
 
-def data_path(relative):
-    path = Path(os.environ.get("BLT_TEST_DATA", "/nonexistent")) / relative
+def noisy(picture, sigma):
+    noise = np.random.default_rng(0).normal(0, sigma, picture.shape)
+    return np.clip(picture + noise, 0, 255).astype(np.uint8)
+
+
+def data_path(relative, variable="BLT_TEST_DATA"):
+    path = Path(os.environ.get(variable, "/nonexistent")) / relative
     if not path.exists():
-        pytest.skip(f"needs {relative} under BLT_TEST_DATA")
+        pytest.skip(f"needs {relative} under {variable}")
     return path
+
+
+def read_frames(path, topics=()):
+    """The frames that come, and what is said at the end."""
+    frames = []
+    try:
+        frames.extend(open_input(path, topics).frames())
+    except CutShortError as error:
+        return frames, str(error)
+    return frames, ""
 
 
 def read_lines(path):

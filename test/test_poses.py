@@ -1,15 +1,7 @@
 from itertools import product
 
 import numpy as np
-import pytest
 from support import WALKERS, finds, street
-
-from blt_ros import Detector
-
-
-@pytest.fixture(scope="module")
-def detector():
-    return Detector()
 
 
 def cut_out(box, margin):

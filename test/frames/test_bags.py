@@ -9,26 +9,15 @@ from support import (
     data_path,
     jpeg_message,
     raw_message,
+    read_frames,
     sample_frames,
     write_bag,
 )
 
 from blt_ros import InputError
-from blt_ros.frames.inputs import open_input
-from blt_ros.frames.recording import CutShortError
 
 PICTURES = sample_frames()[:8]
 RAW = [raw_message(picture, "bgr8") for picture in PICTURES]
-
-
-def read(path, topics=()):
-    """The frames that come, and what is said at the end."""
-    frames = []
-    try:
-        frames.extend(open_input(path, topics).frames())
-    except CutShortError as error:
-        return frames, str(error)
-    return frames, ""
 
 
 def assert_first_pictures(frames):
@@ -66,7 +55,7 @@ def bag_and_file(folder, storage, compression):
 @pytest.mark.parametrize(("storage", "compression"), KINDS)
 def test_reads_every_storage_as_a_folder_and_as_a_bare_file(tmp_path, storage, compression):
     for path in bag_and_file(tmp_path, storage, compression):
-        frames, damage = read(path)
+        frames, damage = read_frames(path)
         assert (len(frames), damage) == (8, "")
         assert_first_pictures(frames)
 
@@ -78,7 +67,7 @@ def test_a_bag_cut_short_gives_what_it_holds_and_stays_as_it_is(tmp_path, storag
     file.write_bytes(kept)
     if bag.is_dir():
         (bag / "metadata.yaml").unlink()
-    frames, damage = read(bag)
+    frames, damage = read_frames(bag)
     assert 3 <= len(frames) <= 5
     assert "cut short" in damage
     assert_first_pictures(frames)
@@ -97,7 +86,7 @@ def test_messages_in_sqlites_log_are_not_lost(tmp_path):
         file.parent, tmp_path / "killed", ignore=shutil.ignore_patterns("*.yaml")
     )
     recorder.close()
-    frames, damage = read(killed)
+    frames, damage = read_frames(killed)
     assert len(frames) == 16
     assert "not closed properly" in damage
 
@@ -107,11 +96,13 @@ def test_split_files_without_metadata_are_read_in_order(tmp_path):
     for number, message in zip((2, 9, 10), RAW, strict=False):
         part = write_bag(tmp_path / f"part{number}", {"/cam": [message]})
         next(part.glob("*.mcap")).rename(tmp_path / "split" / f"drive_{number}.mcap")
-    frames, _ = read(tmp_path / "split")
+    frames, _ = read_frames(tmp_path / "split")
     np.testing.assert_array_equal([frame.decode() for frame in frames], PICTURES[:3])
     assert (
         "part2.mcap is missing"
-        in read(shutil.copytree(tmp_path / "split", tmp_path / "part2", dirs_exist_ok=True))[1]
+        in read_frames(shutil.copytree(tmp_path / "split", tmp_path / "part2", dirs_exist_ok=True))[
+            1
+        ]
     )
 
 
@@ -122,11 +113,13 @@ def test_topics_are_listed_and_chosen(tmp_path):
     with pytest.raises(
         InputError, match=r"--topic: /front \(2 frames\), /rear/compressed \(1 frames\)"
     ):
-        read(bag)
+        read_frames(bag)
     with pytest.raises(InputError, match="no image topic /left; it has /front"):
-        read(bag, ["/left"])
-    assert [frame.topic for frame in read(bag, ["rear/compressed"])[0]] == ["/rear/compressed"]
-    assert len(read(bag, ["/front", "/rear/compressed"])[0]) == 3
+        read_frames(bag, ["/left"])
+    assert [frame.topic for frame in read_frames(bag, ["rear/compressed"])[0]] == [
+        "/rear/compressed"
+    ]
+    assert len(read_frames(bag, ["/front", "/rear/compressed"])[0]) == 3
 
 
 @pytest.mark.parametrize("name", ["x.mcap", "x.db3", "x.bag", "x.db3.zstd"])
@@ -134,13 +127,13 @@ def test_topics_are_listed_and_chosen(tmp_path):
 def test_a_file_that_is_no_bag_is_refused(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match="no bag"):
-        read(tmp_path / name)
+        read_frames(tmp_path / name)
 
 
 @pytest.mark.parametrize("name", ["mcap_no_images", "mcap_no_metadata", "sqlite_split_no_images"])
 def test_other_peoples_bags_without_images(name):
     with pytest.raises(InputError, match="has no image topic, only "):
-        read(data_path(f"bags/{name}"))
+        read_frames(data_path(f"bags/{name}"))
 
 
 @pytest.mark.parametrize("name", ["aruco_images", "raw", "compressed", "compressedDepth"])
@@ -154,7 +147,7 @@ def test_other_peoples_ros1_bags(name):
             for topic, info in bag.topics.items()
             if info.msgtype.endswith("Image")
         }
-    frames, damage = read(path, list(counts))
+    frames, damage = read_frames(path, list(counts))
     assert (len(frames), damage) == (sum(counts.values()), "")
     for frame in frames:
         if (

@@ -5,12 +5,19 @@ import subprocess
 import cv2
 import numpy as np
 import pytest
-from support import PERIOD_NS, SAMPLE, sample_frames, small_frames, which_frame, write_video
+from support import (
+    PERIOD_NS,
+    SAMPLE,
+    read_frames,
+    sample_frames,
+    small_frames,
+    which_frame,
+    write_video,
+)
 
 from blt_ros import InputError
 from blt_ros.frames.files import read_video_frames
 from blt_ros.frames.inputs import open_input
-from blt_ros.frames.recording import CutShortError
 
 KINDS = {
     "h264.mkv": {},
@@ -31,16 +38,6 @@ def video(request, tmp_path_factory):
     return write_video(path, small_frames(), **KINDS[request.param])
 
 
-def read(path):
-    """The frames that come, and what is said at the end."""
-    frames = []
-    try:
-        frames.extend(open_input(path).frames())
-    except CutShortError as error:
-        return frames, str(error)
-    return frames, ""
-
-
 def shown(frames):
     return [which_frame(frame.decode) for frame in frames]
 
@@ -52,14 +49,14 @@ def ffmpeg(*words):
 
 
 def test_a_sound_video_gives_every_frame_at_its_time(video):
-    frames, damage = read(video)
+    frames, damage = read_frames(video)
     assert (shown(frames), damage) == (list(range(40)), "")
     assert [frame.stamp_ns for frame in frames] == [index * PERIOD_NS for index in range(40)]
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.hevc", "libx265")])
 def test_a_raw_stream_is_timed_by_the_rate_that_it_states(tmp_path, name, codec):
-    frames, _ = read(write_video(tmp_path / name, small_frames(), codec))
+    frames, _ = read_frames(write_video(tmp_path / name, small_frames(), codec))
     assert [frame.stamp_ns for frame in frames] == [index * PERIOD_NS for index in range(40)]
 
 
@@ -69,7 +66,7 @@ def test_a_hole_gives_error_frames_and_then_the_rest(video, tmp_path, share):
     start, length = len(data) * 35 // 100, int(len(data) * share)
     data[start : start + length] = bytes(length)
     (tmp_path / video.name).write_bytes(data)
-    frames, damage = read(tmp_path / video.name)
+    frames, damage = read_frames(tmp_path / video.name)
     indices = shown(frames)
     assert "is damaged" in damage
     assert None in indices
@@ -81,7 +78,7 @@ def test_a_hole_gives_error_frames_and_then_the_rest(video, tmp_path, share):
 def test_a_video_cut_short_gives_what_it_holds(video, tmp_path):
     data = video.read_bytes()
     (tmp_path / video.name).write_bytes(data[: len(data) * 7 // 10 | 1])
-    frames, damage = read(tmp_path / video.name)
+    frames, damage = read_frames(tmp_path / video.name)
     assert "is cut short" in damage
     assert shown(frames)[:15] == list(range(15))
 
@@ -90,7 +87,7 @@ def test_a_video_cut_short_gives_what_it_holds(video, tmp_path):
 def test_a_varying_rate_is_no_damage(tmp_path, suffix):
     stamps = [*range(10), *range(40, 70, 3)]
     path = write_video(tmp_path / f"v{suffix}", small_frames()[:20], stamps=stamps, bf="0")
-    frames, damage = read(path)
+    frames, damage = read_frames(path)
     assert ([frame.stamp_ns / PERIOD_NS for frame in frames], damage) == (stamps, "")
 
 
@@ -98,7 +95,7 @@ def test_a_varying_rate_is_no_damage(tmp_path, suffix):
 def test_a_trimmed_video_is_no_damage(tmp_path, trim, kept):
     whole = write_video(tmp_path / "whole.mp4", small_frames(), bf="0")
     ffmpeg(*trim, "-i", whole, "-c", "copy", tmp_path / "trimmed.mp4")
-    frames, damage = read(tmp_path / "trimmed.mp4")
+    frames, damage = read_frames(tmp_path / "trimmed.mp4")
     assert (shown(frames), damage, frames[0].stamp_ns) == (list(kept), "", 0)
     assert open_input(tmp_path / "trimmed.mp4").count == len(kept)
 
@@ -106,14 +103,14 @@ def test_a_trimmed_video_is_no_damage(tmp_path, trim, kept):
 def test_sound_that_outlasts_the_picture_is_no_damage(tmp_path):
     silent = write_video(tmp_path / "silent.mp4", small_frames()[:10])
     ffmpeg("-i", silent, "-f", "lavfi", "-i", "sine=d=3", "-c:v", "copy", tmp_path / "v.mkv")
-    frames, damage = read(tmp_path / "v.mkv")
+    frames, damage = read_frames(tmp_path / "v.mkv")
     assert (len(frames), damage) == (10, "")
 
 
 def test_a_piece_of_a_stream_begins_at_its_first_key_frame(tmp_path):
     data = write_video(tmp_path / "whole.ts", small_frames()).read_bytes()
     (tmp_path / "v.ts").write_bytes(data[len(data) // 188 // 6 * 188 :])
-    frames, damage = read(tmp_path / "v.ts")
+    frames, damage = read_frames(tmp_path / "v.ts")
     assert (shown(frames), damage) == (list(range(10, 40)), "")
 
 
@@ -130,7 +127,7 @@ def test_joined_streams_keep_every_frames_place(tmp_path, options, second_starts
         pictures, stamps = small_frames()[first:last], range(start, start + last - first)
         data += write_video(tmp_path / "part.ts", pictures, stamps=stamps, **options).read_bytes()
     (tmp_path / "joined.ts").write_bytes(data)
-    frames, damage = read(tmp_path / "joined.ts")
+    frames, damage = read_frames(tmp_path / "joined.ts")
     assert shown(frames) == [None if index in lost else index for index in range(40)]
     assert [frame.stamp_ns for frame in frames] == [index * PERIOD_NS for index in range(40)]
     assert f"only {40 - len(lost)} frames" in damage
@@ -150,7 +147,7 @@ def test_a_video_filmed_on_its_side_is_turned_upright(tmp_path):
     )
     at = data.index(level, data.index(b"tkhd"))
     (tmp_path / "v.mp4").write_bytes(data[:at] + clockwise + data[at + len(level) :])
-    assert which_frame(lambda: np.rot90(read(tmp_path / "v.mp4")[0][0].decode()).copy()) == 0
+    assert which_frame(lambda: np.rot90(read_frames(tmp_path / "v.mp4")[0][0].decode()).copy()) == 0
 
 
 def test_chosen_frames_are_read_by_their_index(tmp_path):

@@ -1,13 +1,12 @@
 """Each decoder against its makers' own pre- and post-processing."""
 
-import os
 import shutil
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
-from support import WALKERS, finds, street
+from support import WALKERS, data_path, finds, street
 
 from blt_ros import Detector, InputError
 from blt_ros.inference.borrowed import recognise
@@ -42,10 +41,7 @@ def enliven(network, picture, scale):
 
 
 def real_weights(name):
-    path = Path(os.environ.get("BLT_TEST_MODELS", "/nonexistent")) / name
-    if not path.exists():
-        pytest.skip(f"needs {name} under BLT_TEST_MODELS")
-    return path
+    return data_path(name, "BLT_TEST_MODELS")
 
 
 @pytest.fixture

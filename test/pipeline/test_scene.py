@@ -1,16 +1,10 @@
 import cv2
 import numpy as np
 import pytest
-from support import street
+from support import noisy, street
 
 from blt_ros.pipeline.detections import Detections
 from blt_ros.pipeline.scene import Mask, is_blank
-
-
-def noisy(picture, sigma):
-    return np.clip(
-        picture + np.random.default_rng(0).normal(0, sigma, picture.shape), 0, 255
-    ).astype(np.uint8)
 
 
 @pytest.mark.parametrize("sigma", [0, 2, 12])

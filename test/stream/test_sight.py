@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from support import crowd, sample_frames, street
+from support import crowd, noisy, sample_frames, street
 
 from blt_ros.stream.sight import CAUSES, Sight
 
@@ -9,11 +9,6 @@ from blt_ros.stream.sight import CAUSES, Sight
 @pytest.fixture(scope="module", params=[None, "onnxruntime"])
 def sight(request):
     return Sight(request.param)
-
-
-def noisy(picture, sigma):
-    noise = np.random.default_rng(0).normal(0, sigma, picture.shape)
-    return np.clip(picture + noise, 0, 255).astype(np.uint8)
 
 
 def painted(where, colour):

@@ -84,26 +84,26 @@ def test_a_faint_box_is_not_published_on_its_tracks_word_and_keeps_one_id():
     assert len({int(*each.ids) for each in play(camera(min_score=0.1), frames)}) == 1
 
 
-def test_a_track_is_checked_without_proposals_but_cannot_keep_itself_alive():
+def tiring():
+    """A first stage that falls silent after three calls."""
     calls = []
 
     def tires(picture):
         calls.append(None)
         return patches(picture) if len(calls) <= 3 else ([], [])
 
-    results = play(camera(tires), [scene(walker(300 + 2 * n)) for n in range(40)])
+    return tires
+
+
+def test_a_track_is_checked_without_proposals_but_cannot_keep_itself_alive():
+    results = play(camera(tiring()), [scene(walker(300 + 2 * n)) for n in range(40)])
     assert all(len(each.boxes) == 1 for each in results[:10])
     assert not any(len(each.boxes) or len(each.mrois) for each in results[20:])
 
 
 def test_a_track_follows_the_cameras_jolts_while_the_first_stage_is_silent():
-    shifts, calls = [0, 0, 0, 60, -40, 90, 20], []
-
-    def tires(picture):
-        calls.append(None)
-        return patches(picture) if len(calls) <= 3 else ([], [])
-
-    results = play(camera(tires), [scene(walker(400 + each), shift=each) for each in shifts])
+    shifts = [0, 0, 0, 60, -40, 90, 20]
+    results = play(camera(tiring()), [scene(walker(400 + each), shift=each) for each in shifts])
     assert len({id_of(r, walker(400 + each)) for r, each in zip(results, shifts, strict=True)}) == 1
 
 
