@@ -1,4 +1,5 @@
-# The labelled data behind the shipped weights. docs/training.md says what each folder holds.
+# The labelled data behind the default weights. docs/training.md says what each folder holds.
+extends: open-labelled.yaml
 sources:
   - name: Cityscapes and CityPersons
     terms: non-commercial
@@ -6,39 +7,29 @@ sources:
     images: $BLT_DATA/cityscapes-640
     exclude: ^(hanover|jena|zurich)_  # kept for scoring
     people: 48
-    background: 40
+    background: 36
     real_widths: false
     max_zoom: 1.4
     ignore_below: 46  # the stretch leaves them about five pixels wide
-  - {name: JAAD, terms: CC BY 4.0; MIT,
-     labels: $BLT_DATA/jaad/train, every: 5, people: 16, background: 24}
   - {name: Pascal VOC 2007, terms: unchecked,
-     labels: $BLT_DATA/voc2007/Annotations, images: $BLT_DATA/voc2007/JPEGImages, include: '^00\d{3}[1-9]$', people: 14, background: 16}
+     labels: $BLT_DATA/voc2007/Annotations, images: $BLT_DATA/voc2007/JPEGImages, include: '^00\d{3}[1-9]$', people: 12, background: 10}
   - name: INRIA Person
     terms: none stated
     labels: $BLT_DATA/inria/PICTURES_LABELS_TRAIN
-    people: 8
+    people: 5
     background: 0
   - {name: Penn-Fudan, terms: none stated,
-     labels: $BLT_DATA/penn-fudan/PedMasks, images: $BLT_DATA/penn-fudan/PNGImages, masks: true, people: 3, background: 0}
+     labels: $BLT_DATA/penn-fudan/PedMasks, images: $BLT_DATA/penn-fudan/PNGImages, masks: true, people: 2, background: 0}
   - {name: Pedestrians in hazy weather, terms: unchecked,
-     labels: $BLT_DATA/hazy/PICTURES_LABELS_TRAIN, people: 6, background: 0}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco128/object_detection/labels/train2017, images: $BLT_DATA/coco128/images/train2017, people: 1, background: 1}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco128/object_detection/labels/val2017, images: $BLT_DATA/coco128/images/val2017, people: 1, background: 1}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-mini/annotations/instances_val2017.json, images: $BLT_DATA/coco-mini/val2017, people: 1, background: 1}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-416, people: 5, background: 0, real_widths: false, max_zoom: 1.5}
+     labels: $BLT_DATA/hazy/PICTURES_LABELS_TRAIN, people: 5, background: 0}
   - {name: lexra/wheelchair, terms: none stated,
-     labels: $BLT_DATA/wheelchair/date-20230821, people: 4, background: 0}
+     labels: $BLT_DATA/wheelchair/date-20230821, people: 3, background: 0}
   - {name: Web photographs of falls, terms: none stated,
-     labels: $BLT_DATA/falls/labels/train, include: ^fall, people: 6, background: 0}
+     labels: $BLT_DATA/falls/labels/train, include: ^fall, people: 3, background: 0}
   - {name: Web photographs of falls, terms: none stated,
-     labels: $BLT_DATA/falls/labels/train, exclude: ^fall, people: 2, background: 0}
+     labels: $BLT_DATA/falls/labels/train, exclude: ^fall, people: 1, background: 0}
   - {name: KITTI, terms: non-commercial,
-     labels: $BLT_DATA/kitti/Annotations, images: $BLT_DATA/kitti/images, include: '[02468]$', people: 7, background: 0}  # odd frames are for scoring
+     labels: $BLT_DATA/kitti/Annotations, images: $BLT_DATA/kitti/images, include: '[02468]$', people: 6, background: 0}  # odd frames are for scoring
   - {name: CamVid, terms: non-commercial,
      labels: $BLT_DATA/camvid/trainannot, images: $BLT_DATA/camvid/train, masks: true, mask_classes: [9, 10], background: 3}
   - {name: CamVid, terms: non-commercial,
@@ -50,19 +41,11 @@ sources:
     exclude: ^01[2-9]..N  # night scenes kept for scoring
     people: 4
     background: 4
-  - {name: COCO 2017 without non-commercial pictures, terms: CC BY 4.0; CC BY 2.0; CC BY-SA 2.0; CC BY-ND 2.0; no known copyright restrictions,
-     labels: $BLT_DATA/coco-val/open.json, images: $BLT_DATA/coco-val/images, people: 5, background: 3}
   - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-val/other.json, images: $BLT_DATA/coco-val/images, people: 10, background: 5}
+     labels: $BLT_DATA/coco-val/other.json, images: $BLT_DATA/coco-val/images, people: 12, background: 4}
   - {name: Pascal VOC 2012, terms: unchecked,
      labels: $BLT_DATA/voc2012/wide/Annotations, images: $BLT_DATA/voc2012/wide/JPEGImages, people: 6, background: 2}
   - {name: Pascal VOC 2012, terms: unchecked,
      labels: $BLT_DATA/voc2012/riders/Annotations, images: $BLT_DATA/voc2012/riders/JPEGImages, people: 3, background: 2}
   - {name: Pascal VOC 2012, terms: unchecked,
      labels: $BLT_DATA/voc2012/rest/Annotations, images: $BLT_DATA/voc2012/rest/JPEGImages, people: 9, background: 3}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-train/wide.json, images: $BLT_DATA/coco-train/images, people: 8, background: 2, max_zoom: 1.1, ignore_below: 26}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-train/people.json, images: $BLT_DATA/coco-train/images, people: 10, background: 3, max_zoom: 1.1, ignore_below: 26}
-  - {name: COCO 2017, terms: non-commercial,
-     labels: $BLT_DATA/coco-train/empty.json, images: $BLT_DATA/coco-train/images, people: 0, background: 4, max_zoom: 1.1}
