@@ -19,6 +19,7 @@ from blt_ros.inference.onnx_graph import (
     is_int8,
     load_onnx,
     metadata,
+    with_own_halves,
     without_activation_rounding,
 )
 
@@ -27,7 +28,12 @@ Provider = tuple[str, dict[str, Any]]
 _CUDA, _TENSORRT = "CUDAExecutionProvider", "TensorrtExecutionProvider"
 _CUDA_OPTIONS = {
     "cudnn_conv_algo_search": "HEURISTIC",  # an exhaustive search stalls every new shape
-    "arena_extend_strategy": "kSameAsRequested",  # a session has one shape, so it never grows
+    "arena_extend_strategy": "kSameAsRequested",  # doubling would waste the card's memory
+}
+# These layers need nothing of the host while they run, so a CUDA graph can hold them.
+_RECORDABLE = {
+    *("Constant", "Identity", "Cast", "Transpose", "Conv", "Relu", "Clip", "Add"),
+    *("MaxPool", "AveragePool", "Resize"),
 }
 _SMALLEST_PROFILE = 2048  # pixels a side, which hold a 1080p frame and any canvas
 
@@ -57,12 +63,16 @@ class GpuModel:
         self._description = describe(metadata(model), path)
         self._is_half = self._description is not None and is_int8(model)
         if self._is_half:
-            model = in_half_precision(without_activation_rounding(path))
+            model = in_half_precision(with_own_halves(without_activation_rounding(path)))
+        recordable = self._is_half and {node.op_type for node in model.graph.node} <= _RECORDABLE
+        self.uses_graphs = recordable and device == "cuda"
         self.source: bytes = model.SerializeToString()
         self._inputs = [port.name for port in model.graph.input]
 
     def session_for(self, shapes: Shapes) -> Shapes:
         """Calls with the same answer share a session. It is the largest shapes that it takes."""
+        if self.uses_graphs:
+            return ()
         if self._device == "cuda":
             return shapes  # it plans every convolution anew whenever the shape changes, for 150 ms
         if self._description is None:
@@ -73,7 +83,7 @@ class GpuModel:
     def providers(self, largest: Shapes, version: str) -> list[Provider]:
         """For a session that `session_for` named. `version` is ONNX Runtime's."""
         if self._device == "cuda":
-            return [(_CUDA, _CUDA_OPTIONS)]
+            return [(_CUDA, _CUDA_OPTIONS | {"enable_cuda_graph": str(int(self.uses_graphs))})]
         # ONNX Runtime names an engine by the model's layers, and would not notice new weights.
         identity = hashlib.sha256(self.source + f"{largest} {version}".encode()).hexdigest()
         options: dict[str, Any] = {

@@ -66,6 +66,28 @@ def without_activation_rounding(path: Path) -> onnx.ModelProto:
     return model
 
 
+def with_own_halves(model: onnx.ModelProto) -> onnx.ModelProto:
+    """A float model of ours makes its half-size pictures itself, so that each is uploaded once."""
+    graph = model.graph
+
+    def reader_of(tensor: str) -> onnx.NodeProto:
+        return next(node for node in graph.node if tensor in node.input)
+
+    for port in [each for each in graph.input if each.name.endswith("half")]:
+        # Each input is cast, and then transposed to planes.
+        cast = reader_of(port.name)
+        half = reader_of(cast.output[0])
+        whole = reader_of(reader_of(port.name.replace("half", "image")).output[0])
+        pool = onnx.helper.make_node(
+            "AveragePool", whole.output, half.output, kernel_shape=[2, 2], strides=[2, 2]
+        )
+        graph.node.remove(cast)
+        graph.node.remove(half)
+        graph.node.insert(list(graph.node).index(whole) + 1, pool)
+        graph.input.remove(port)
+    return model
+
+
 def is_int8(model: onnx.ModelProto) -> bool:
     return any(node.op_type == "QuantizeLinear" for node in model.graph.node)
 

@@ -18,6 +18,7 @@ import numpy as np
 
 from blt_ros.errors import InputError
 from blt_ros.inference.compiled import CompiledShapes, Shapes
+from blt_ros.inference.cuda_graphs import CudaGraphs
 from blt_ros.inference.model_file import describe
 from blt_ros.pipeline.boxes import Array
 
@@ -146,13 +147,14 @@ class _OnnxRuntime(Session):
         started = lru_cache(_GPU_SESSIONS)(start)
         self._session = lambda shapes: started(gpu.session_for(shapes) if gpu else ())
         session = self._session(())
+        self._graphs = CudaGraphs(ort, session) if gpu and gpu.uses_graphs else None
         self.inputs = [_onnx_port(port) for port in session.get_inputs()]
         self.outputs = [_onnx_port(port) for port in session.get_outputs()]
         self.metadata = session.get_modelmeta().custom_metadata_map
 
     def _run(self, feeds: Sequence[Array], shapes: Shapes) -> list[Array]:
         named = {port.name: feed for port, feed in zip(self.inputs, feeds, strict=True)}
-        return self._session(shapes).run(None, named)
+        return self._graphs(named) if self._graphs else self._session(shapes).run(None, named)
 
 
 def _onnx_port(port: Any) -> Port:

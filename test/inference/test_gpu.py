@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -10,9 +11,10 @@ import pytest
 from support import SAMPLE, crowd, sample_frames
 
 from blt_ros import Detector, InputError
+from blt_ros.inference.cuda_graphs import CudaGraphs
 from blt_ros.inference.gpu import GpuModel
 from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE, WEIGHTS
-from blt_ros.inference.runtimes import Target, import_onnxruntime
+from blt_ros.inference.runtimes import import_onnxruntime
 from blt_ros.pipeline.boxes import ious
 from blt_ros.settings import Settings
 
@@ -74,6 +76,35 @@ def test_no_activation_can_overflow_float16(path):
     assert 255 * max(steps) < np.finfo(np.float16).max / 10
 
 
+def on_the_cpu(path):
+    source = GpuModel(path, "cuda").source
+    return import_onnxruntime().InferenceSession(source, providers=["CPUExecutionProvider"])
+
+
+@pytest.mark.parametrize("path", STAGES, ids=lambda path: path.stem)
+def test_each_sensors_picture_is_uploaded_once(path):
+    names = [port.name for port in on_the_cpu(path).get_inputs()]
+    assert names == ["image", "thermal_image"][: 1 + path.name.startswith("thermal")]
+
+
+@pytest.mark.parametrize("path", [FIRST_STAGE, SECOND_STAGE], ids=lambda path: path.stem)
+def test_one_session_records_every_shape_of_a_shipped_stage(path):
+    model = GpuModel(path, "cuda")
+    assert model.session_for(((1, 64, 64, 3),)) == model.session_for(((1, 1088, 1920, 3),))
+    assert model.providers((), "1.0")[0][1]["enable_cuda_graph"] == "1"
+    assert not GpuModel(path, "tensorrt").uses_graphs
+
+
+def test_bound_buffers_give_each_picture_its_own_answer():
+    session, rng = on_the_cpu(FIRST_STAGE), np.random.default_rng(0)
+    graphs = CudaGraphs(import_onnxruntime(), session, "cpu")
+    for width in [*range(1, 36)] * 2:  # more shapes than get a graph
+        feeds = {"image": rng.integers(256, size=(1, 32, 32 * width, 3), dtype=np.uint8)}
+        with ThreadPoolExecutor(1) as another_thread:
+            (answer,) = another_thread.submit(graphs, feeds).result()
+        np.testing.assert_array_equal(answer, session.run(None, feeds)[0])
+
+
 def tensorrt_options(model, *shapes):
     (_, options), _ = model.providers(model.session_for(shapes), "1.0")
     return options
@@ -82,12 +113,12 @@ def tensorrt_options(model, *shapes):
 def test_one_stored_engine_serves_every_size_up_to_1080p():
     model = GpuModel(FIRST_STAGE, "tensorrt")
     small, full, huge = (
-        tensorrt_options(model, (1, height, width, 3), (1, height // 2, width // 2, 3))
+        tensorrt_options(model, (1, height, width, 3))
         for width, height in ((32, 32), (1920, 1088), (3840, 2176))
     )
     assert small == full == tensorrt_options(GpuModel(FIRST_STAGE, "tensorrt"))
-    assert full["trt_profile_max_shapes"] == "image:1x2048x2048x3,half:1x1024x1024x3"
-    assert huge["trt_profile_max_shapes"] == "image:1x4096x4096x3,half:1x2048x2048x3"
+    assert full["trt_profile_max_shapes"] == "image:1x2048x2048x3"
+    assert huge["trt_profile_max_shapes"] == "image:1x4096x4096x3"
     other = tensorrt_options(GpuModel(SECOND_STAGE, "tensorrt"))
     assert len({each["trt_engine_cache_path"] for each in (full, huge, other)}) == 3
 
@@ -96,9 +127,8 @@ def test_one_stored_engine_serves_every_size_up_to_1080p():
 def test_a_model_takes_the_smallest_shapes_of_its_profile(path):
     smallest = tensorrt_options(GpuModel(path, "tensorrt"))["trt_profile_min_shapes"]
     shapes = {name: text.split("x") for name, text in re.findall(r"(\w+):(\w+)", smallest)}
-    session = Target(runtime="onnxruntime").open(path, few_shapes=False)
-    feeds = [np.zeros([*map(int, shapes[port.name])], np.uint8) for port in session.inputs]
-    assert all(output.size for output in session(feeds))
+    feeds = {name: np.zeros([*map(int, shape)], np.uint8) for name, shape in shapes.items()}
+    assert all(output.size for output in on_the_cpu(path).run(None, feeds))
 
 
 def test_a_cache_that_cannot_be_written_is_named(tmp_path):
