@@ -56,9 +56,10 @@ def describe(
         for name, default, text in arguments
     ]
     check = OpaqueFunction(function=_refuse_misspelt, args=[{name for name, *_ in arguments}])
+    # An error leaves running whatever has started. So RViz, which may be missing, goes first.
+    starts = OpaqueFunction(function=lambda context: [*_rviz(context), *start(context)])
     # The group keeps our defaults from becoming the arguments of what a stack starts next.
-    starts = OpaqueFunction(function=start), OpaqueFunction(function=_rviz)
-    return LaunchDescription([GroupAction([check, *declared, *starts])])
+    return LaunchDescription([GroupAction([check, *declared, starts])])
 
 
 def _shipped(name: str) -> str:

@@ -194,9 +194,9 @@ def test_rviz_gets_our_view_of_the_first_camera():
     context = LaunchContext()
     given = {"rviz": "true", "rviz_frame": "eye", "cameras": "[a, b]", "a/markers": "ahead"}
     context.launch_configurations.update(given)
-    *_, (rviz,) = filter(
-        None, [each.visit(context) for each in describe(lambda _: []).entities[0].visit(context)]
-    )
+    group = describe(lambda _: ["the detector"]).entities[0]
+    *_, (rviz, second) = filter(None, [each.visit(context) for each in group.visit(context)])
+    assert second == "the detector"  # which a missing RViz must not leave running
     words = ["".join(part.text for part in word) for word in rviz.cmd[1:5]]
     assert words[::2] + words[3:] == ["-d", "-f", "eye"]
     displays = yaml.safe_load(Path(words[1]).read_text())["Visualization Manager"]["Displays"]
