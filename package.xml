@@ -5,6 +5,7 @@
   <description>Finds pedestrians in high-resolution driving video by looking twice.</description>
   <maintainer email="maintainers@blt-ros.invalid">The blt_ros project</maintainer>
   <license>Apache-2.0</license>
+  <license>The default and thermal weights: non-commercial, see blt_ros/weights/README.md</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
   <buildtool_depend>ament_cmake_python</buildtool_depend>

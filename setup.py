@@ -14,7 +14,7 @@ setup(
     name="blt_ros",
     version=PACKAGE.findtext("version"),
     description=PACKAGE.findtext("description"),
-    license=PACKAGE.findtext("license"),
+    license=". ".join(each.text for each in PACKAGE.findall("license")),
     python_requires=">=3.10",
     packages=find_packages(include=["blt_ros*"]),
     package_data={

@@ -59,8 +59,8 @@ def run(arguments: Namespace) -> int:
         for output in arguments.output:
             write_report(output, report, notes)
         notes.append(
-            f"{len(encounters.rows)} encounters in {len(drives)} recordings, "
-            f"and {len(impaired.rows)} stretches where a camera could not see"
+            f"recordings: {len(drives)}; encounters: {len(encounters.rows)}; "
+            f"stretches where a camera could not see: {len(impaired.rows)}"
         )
     for note in notes:
         print(f"blt: {note}", file=sys.stderr)
