@@ -19,6 +19,7 @@ from tables import print_header, print_row
 from blt_ros import Detector
 from blt_ros.evaluation.benchmark import sample_frames
 from blt_ros.frames.encodings import IMAGE
+from blt_ros.frames.inputs import open_input
 from blt_ros.frames.paired import open_paired
 from blt_ros.frames.recording import Recording
 from blt_ros.pipeline.boxes import Array
@@ -53,7 +54,8 @@ def cases(street: list[Array]) -> Iterator[Case]:
         yield Case("Street, {}x{}".format(*size), sized(street, size))
     yield Case("Empty road, 1080p", empty)
     yield Case("Crowd, 1080p", [np.tile(each, (4, 6, 1)) for each in walkers])
-    yield Case("Tracking, 1080p", sized(street, FULL_HD), tracking=True)
+    video = [each.decode() for each in open_input(SAMPLE).frames()]
+    yield Case("Video with tracking, 1080p", sized(video, FULL_HD), tracking=True)
     yield Case("With thermal, 640x480", sized(street, VGA), thermal=True)
     yield Case("With thermal, 1080p", sized(street, FULL_HD), thermal=True)
 
@@ -75,8 +77,11 @@ def lines_of(*arguments: Any) -> Iterator[bytes]:
 def through_python(recording: Recording, tracking: bool) -> Array:
     detector = Detector(tracking=tracking)
     detector.warm_up(recording.has_thermal)
-    pairs = [(each.decode(), each.thermal and each.thermal.decode()) for each in recording.frames()]
-    return moments(detector(bgr, thermal=thermal) for bgr, thermal in pairs)
+    frames = [
+        (each.decode(), each.stamp_ns, each.thermal and each.thermal.decode())
+        for each in recording.frames()
+    ]
+    return moments(detector(bgr, stamp, thermal=thermal) for bgr, stamp, thermal in frames)
 
 
 def through_node(recording: Recording, tracking: bool) -> Array:
@@ -84,7 +89,8 @@ def through_node(recording: Recording, tracking: bool) -> Array:
 
     def answers() -> Iterator[Any]:
         settings = "use_sim_time:=true", f"tracking:={str(tracking).lower()}", "frozen_after_s:=0"
-        with running_node(*settings, stderr=subprocess.DEVNULL):
+        thermal = f"use_thermal:={str(recording.has_thermal).lower()}"
+        with running_node(*settings, thermal, stderr=subprocess.DEVNULL):
             player = Player()
             yield from player.play(recording, rate=None)
             player.destroy_node()
@@ -96,9 +102,9 @@ def time_case(case: Case, folder: Path) -> None:
     topics, thermal = {"/camera": case.pictures}, "/thermal" * case.thermal
     if thermal:  # any grey picture takes as long as a real one
         topics[thermal] = [cv2.resize(each[..., 1], (640, 512)) for each in case.pictures]
-    bag = write_bag(folder / "bag", topics, IMAGE, FRAMES)
+    bag = write_bag(folder / "bag", topics, IMAGE, FRAMES, rate=30)
     recording = open_paired(bag, [], thermal, Settings.thermal_tolerance_ms)
-    flags = [f"--thermal={thermal}", *["--tracking"] * case.tracking]
+    flags = [f"--thermal={thermal}", "--tracking" if case.tracking else "--no-tracking"]
     runs = (
         through_python(recording, case.tracking),
         moments(lines_of("-m", "blt_ros.cli", "detect", bag, *flags)),

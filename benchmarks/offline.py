@@ -39,8 +39,10 @@ COST_OF = (
 )
 
 
-def write_bag(path: Path, topics: dict[str, list[Array]], kind: str, count: int) -> Path:
-    """`count` frames a topic at 10 Hz, going round its pictures."""
+def write_bag(
+    path: Path, topics: dict[str, list[Array]], kind: str, count: int, rate: int = 10
+) -> Path:
+    """`count` frames a topic, going round its pictures."""
     store = typestore()
     with Writer(path, version=9, storage_plugin=StoragePlugin.MCAP) as bag:
         streams = {
@@ -48,10 +50,11 @@ def write_bag(path: Path, topics: dict[str, list[Array]], kind: str, count: int)
             for topic, each in topics.items()
         }
         for index, connection in product(range(count), bag.connections):
-            stamp = store.types["builtin_interfaces/msg/Time"](1 + index // 10, index % 10 * 10**8)
+            time_ns = 10**9 + index * 10**9 // rate
+            stamp = store.types["builtin_interfaces/msg/Time"](*divmod(time_ns, 10**9))
             fields = streams[connection.id][index % len(streams[connection.id])]
             message = store.types[kind](store.types["std_msgs/msg/Header"](stamp, "front"), *fields)
-            bag.write(connection, (10 + index) * 10**8, store.serialize_cdr(message, kind))
+            bag.write(connection, time_ns, store.serialize_cdr(message, kind))
     os.sync()
     return path
 
