@@ -71,7 +71,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     systems: dict[str, dict[str, Any]] = {
         "blt_ros": {},
-        "blt_ros, ONNX Runtime": {"runtime": "onnxruntime"},
+        "blt_ros, open": {"weights": "open"},
         **peer_systems(arguments.peer),
     }
     results: dict[str, dict[str, Any]] = {}

@@ -88,7 +88,7 @@ if __name__ == "__main__":
     add_data(parser)
     add_peer(parser)
     arguments = parser.parse_args()
-    detectors = {"blt_ros": Detector()} | {
+    detectors = {"blt_ros": Detector(), "blt_ros, open": Detector(weights="open")} | {
         name: Detector(min_score=PEER_MIN_SCORE, **settings)
         for name, settings in peer_systems(arguments.peer).items()
     }

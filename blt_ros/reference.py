@@ -53,6 +53,7 @@ def reference_page() -> str:
         "`--min-score` and the keyword `Detector(min_score=0.4)`. Live ones can change through",
         "`ros2 param set` or `Detector.change`. `python -m blt_ros.reference` writes this page and",
         "`config/detector.yaml` from `blt_ros/settings.py`.",
+        "[Architecture](architecture.md#terms) explains what a proposal and an mROI are.",
         "",
         "## Detector",
         "",

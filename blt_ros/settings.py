@@ -114,7 +114,7 @@ class Settings(Checked):
     min_proposal_score: float | None = optional(
         0.0,
         "Lowest score of a proposal. Lower misses fewer people and takes longer. "
-        "0 is the second stage's own, which is 0.2 for the shipped one.",
+        "0 is the second stage's own: 0.2 for the shipped ones, and 0.25 with tracking.",
         limits=(0, 1),
         live=True,
     )
@@ -179,6 +179,12 @@ class Settings(Checked):
     )
     wide_model: str | None = optional(
         "", "A general detector, whose classes other than people are added to the results."
+    )
+    weights: str = setting(
+        "default",
+        "Which shipped pair of models runs. default is for non-commercial use, and open was "
+        "trained for companies to use too, but misses more people.",
+        choices=("default", "open"),
     )
     first_stage: str | None = optional("", "Model that proposes people. Empty is the shipped one.")
     second_stage: str | None = optional(

@@ -6,7 +6,7 @@
     min_score: 0.55
 
     # Lowest score of a proposal. Lower misses fewer people and takes longer. 0 is the second
-    # stage's own, which is 0.2 for the shipped one. (0 to 1) Live.
+    # stage's own: 0.2 for the shipped ones, and 0.25 with tracking. (0 to 1) Live.
     min_proposal_score: 0.0
 
     # Size in pixels, along its longer side, under which a proposal is not checked. (0 to 16384)
@@ -53,6 +53,10 @@
 
     # A general detector, whose classes other than people are added to the results.
     wide_model: ""
+
+    # Which shipped pair of models runs. default is for non-commercial use, and open was trained for
+    # companies to use too, but misses more people. (default, open)
+    weights: "default"
 
     # Model that proposes people. Empty is the shipped one.
     first_stage: ""

@@ -1,4 +1,4 @@
-# The labelled data behind the default weights. docs/training.md says what each folder holds.
+# The labelled data for the default weights. docs/training.md says what each folder holds.
 extends: open-labelled.yaml
 sources:
   - name: Cityscapes and CityPersons

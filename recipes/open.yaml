@@ -1,4 +1,4 @@
-# The data behind the open weights: the labelled part, and streets for a teacher to look at.
+# For distilling open weights: the labelled data, and streets for a teacher to look at.
 extends: open-labelled.yaml
 sources:
   - {name: A2D2, terms: CC BY-ND 4.0,

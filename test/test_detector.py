@@ -143,7 +143,7 @@ def test_the_shipped_models_keep_their_limits(detector):
     with counter:
         detector(cv2.resize(street(), (2048, 1024)))
     assert 4e9 < counter.flops()[0] <= 5e9
-    for prefix in "", "thermal_":
+    for prefix in "", "open_", "thermal_":
         stages = (WEIGHTS / f"{prefix}{stage}_stage.onnx" for stage in ("first", "second"))
         assert sum(path.stat().st_size for path in stages) < 20e6
 

@@ -20,7 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--data", required=True, type=Path, help="labels, footage for --teacher, or a YAML recipe")
     add("--steps", required=True, type=count, help="in all, those of a resumed run included")
     add("--output", required=True, type=Path, help="a folder; a checkpoint in it is resumed")
-    add("--init", metavar="MODEL", help="start from a model that blt train wrote, or 'shipped'")
+    add(
+        "--init",
+        metavar="MODEL",
+        help="start from a model that blt train wrote, 'shipped' or 'open'",
+    )
     add("--init-thermal", metavar="MODEL", help="start a fusion's thermal branch from this one")
     add("--freeze-colour", action="store_true", help="a fusion trains all but its colour branch")
     add("--mine", metavar="MODEL", type=Path, help="dwell on this first stage's false proposals")

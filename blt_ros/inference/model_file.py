@@ -16,6 +16,10 @@ WEIGHTS = Path(__file__).parents[1] / "weights"
 FIRST_STAGE = WEIGHTS / "first_stage.onnx"
 SECOND_STAGE = WEIGHTS / "second_stage.onnx"
 CASCADE_MV2 = WEIGHTS / "cascade_mv2.onnx"
+PAIRS = {
+    "default": (FIRST_STAGE, SECOND_STAGE),
+    "open": (WEIGHTS / "open_first_stage.onnx", WEIGHTS / "open_second_stage.onnx"),
+}
 
 _KEY = "blt_ros"
 

@@ -11,6 +11,8 @@ from blt_ros.errors import reading
 
 NOT_RECORDED = "not recorded"
 
+_ALL_OF_COCO = "COCO's labels and unsorted Flickr pictures"
+_COCO_CAVEAT = ", except that most COCO pictures are non-commercial, as for YOLOX and DETR"
 # These allow commercial use. Any other wording counts as not allowing it.
 _OPEN_TERMS = {
     "own data",
@@ -21,6 +23,7 @@ _OPEN_TERMS = {
     "CC0 1.0",
     "no known copyright restrictions",
     "PandaSet's terms",
+    _ALL_OF_COCO,
     *(f"CC {kind} {version}.0" for kind in ("BY", "BY-SA", "BY-ND") for version in (2, 3, 4)),
 }
 PUBLISHED_TERMS = {
@@ -68,4 +71,5 @@ def summary(origins: Iterable[Origin]) -> str:
     terms = {each for origin in origins for each in origin.all_terms}
     if closed := terms - _OPEN_TERMS:
         return f"not cleared for commercial use ({'; '.join(sorted(closed))})"
-    return f"its sources' terms allow commercial use ({'; '.join(sorted(terms))})"
+    caveat = _COCO_CAVEAT if _ALL_OF_COCO in terms else ""
+    return f"its sources' terms allow commercial use{caveat} ({'; '.join(sorted(terms))})"

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Mapping
 
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import WEIGHTS
+from blt_ros.inference.model_file import PAIRS, WEIGHTS
 from blt_ros.inference.models import UserDetector
 from blt_ros.inference.origins import summary
 from blt_ros.inference.stages import ModelSource, Stages
@@ -48,9 +48,14 @@ class SharedModels:
     def _source(self, stage: str, channels: int) -> ModelSource:
         for_colour = self._functions.get(stage) or getattr(self._settings, stage)
         if channels == COLOUR:
-            return for_colour or WEIGHTS / f"{stage}.onnx"
+            return for_colour or PAIRS[self._settings.weights][_STAGES.index(stage)]
         for_thermal = getattr(self._settings, f"thermal_{stage}")
         is_used = stage == "second_stage" or not self._settings.full_frame
+        if self._settings.weights == "open" and is_used and not for_thermal:
+            raise InputError(
+                "the shipped thermal weights are for non-commercial use, and weights is open. "
+                f"Set thermal_{stage} to a model of your own, or use no thermal"
+            )
         if for_colour and is_used and not for_thermal:
             raise InputError(
                 f"frames with thermal would not go through your {stage}. Set thermal_{stage} as "

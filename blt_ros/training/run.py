@@ -12,13 +12,7 @@ import torch
 
 from blt_ros.data import recipes
 from blt_ros.errors import InputError
-from blt_ros.inference.model_file import (
-    CASCADE_MV2,
-    FIRST_STAGE,
-    SECOND_STAGE,
-    Description,
-    describe,
-)
+from blt_ros.inference.model_file import CASCADE_MV2, PAIRS, Description, describe
 from blt_ros.inference.onnx_graph import load_onnx, metadata
 from blt_ros.inference.origins import Origin
 from blt_ros.training import corpus, descent, export, mining
@@ -31,6 +25,7 @@ from blt_ros.training.samples import Sampler
 from blt_ros.training.validation import Validation
 
 _CALIBRATION_BATCHES = 12
+_SHIPPED = {"shipped": (*PAIRS["default"], CASCADE_MV2), "open": PAIRS["open"]}
 
 
 @dataclass(frozen=True)
@@ -62,12 +57,12 @@ class Job:
 
 
 def _start(name: str, net: str) -> tuple[Path, Description]:
-    for path in (FIRST_STAGE, SECOND_STAGE, CASCADE_MV2) if name == "shipped" else [Path(name)]:
+    for path in _SHIPPED.get(name, [Path(name)]):
         description = describe(metadata(load_onnx(path)), path)
         if description and description.network == net:
             return path, description
-    if name == "shipped":
-        raise InputError(f"no {net} weights are shipped")
+    if name in _SHIPPED:
+        raise InputError(f"no {net} weights are shipped as --init {name}")
     raise InputError(f"{name} is not a {net} model written by blt train")
 
 
@@ -189,11 +184,11 @@ def train(job: Job) -> Path:
 
 def adapt(job: Job) -> list[Path]:
     """Train both shipped stages further, each on the mistakes of the newest first stage."""
-    if job.init or job.options:
-        raise InputError("--init and a network's options need --net")
-    both = replace(job, init="shipped", cache=job.cache or job.output / "cache")
-    first = replace(
-        both, net="center-scale", output=job.output / "first", mine=job.mine or FIRST_STAGE
-    )
+    init = job.init or "shipped"
+    if init not in _SHIPPED or job.options:
+        raise InputError("--init with a file, and a network's options, need --net")
+    both = replace(job, init=init, cache=job.cache or job.output / "cache")
+    miner = job.mine or _SHIPPED[init][0]
+    first = replace(both, net="center-scale", output=job.output / "first", mine=miner)
     second = replace(both, net="crop-resnet", output=job.output / "second", mine=train(first))
     return [first.output / "model.onnx", train(second)]

@@ -22,6 +22,11 @@ def test_open_terms_are_listed():
     assert summary(origins).endswith("allow commercial use (Apache-2.0; CC BY 4.0; MIT)")
 
 
+def test_cocos_unsorted_pictures_are_not_passed_off_as_open():
+    origin = Origin("COCO", "COCO's labels and unsorted Flickr pictures")
+    assert "except that most COCO pictures are non-commercial" in summary([origin])
+
+
 @pytest.mark.parametrize("metadata", [{}, as_metadata([])])
 def test_a_model_without_a_record_is_never_open(metadata):
     assert summary(recorded(metadata, FILE)) == "not cleared for commercial use (not recorded)"

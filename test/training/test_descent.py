@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from blt_ros import Detector
-from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE
+from blt_ros.inference.model_file import FIRST_STAGE, PAIRS, SECOND_STAGE
 from blt_ros.inference.origins import Origin
 from blt_ros.training.descent import origins_of, stamp
 
@@ -67,3 +67,14 @@ def test_a_detector_reads_the_record(stamped, runtime):
     first, second, _ = Detector(first_stage=path, runtime=runtime).stream.models.terms()
     assert first == f"{path}: its sources' terms allow commercial use (MIT)"
     assert second.startswith(f"{SECOND_STAGE}: not cleared")
+
+
+def test_adapting_the_open_pair_keeps_it_open(blt, data, tmp_path):
+    (tmp_path / "r.yaml").write_text("sources: [{footage: data, terms: own data}]")
+    options = "--init", "open", "--teacher", PAIRS["open"][1], "--teacher-score", 0.4, *FLOAT
+    run = blt("train", "--data", tmp_path / "r.yaml", "--steps", 0, "--output", tmp_path, *options)
+    assert run.code == 0, run.err
+    for stage, start in zip(("first", "second"), PAIRS["open"], strict=True):
+        origins = origins_of(tmp_path / stage / "model.onnx")
+        assert origins > origins_of(start)
+        assert all(origin.is_open for origin in origins)
