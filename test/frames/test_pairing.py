@@ -49,6 +49,11 @@ def test_one_stream_carries_on_at_once_while_the_other_is_stopped_and_pairs_agai
     assert pairs[-1][:2] == (2900, 2900)
 
 
+@pytest.mark.parametrize(("stamp", "answered"), [(50, [(0, None)]), (70, [(0, None), (None, 70)])])
+def test_an_instant_that_colour_has_answered_is_not_answered_again(stamp, answered):
+    assert [pair[:2] for pair in play([0], [stamp], expected=False)] == answered
+
+
 def test_slow_streams_and_a_looping_bag_pair_too():
     assert [pair[:2] for pair in play([0, 1000], [0, 1000], 20)] == [(0, 0), (1000, 1000)]
     pairing = Pairing(60, True)

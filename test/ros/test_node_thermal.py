@@ -13,6 +13,7 @@ from support import (
 )
 
 from blt_ros.frames.encodings import stamp_ns
+from blt_ros.settings import Settings
 
 WARN = 1
 
@@ -79,6 +80,8 @@ def test_carries_on_and_says_so_when_either_stream_stops(bench):
     )
     assert finds(bench.boxes(alone), WALKERS)
 
+    # Any sooner, the next thermal frame could be the last colour frame's late partner.
+    bench.pause(5 * Settings().thermal_tolerance_ms / 1e3)
     alone = send_until_it_warns(bench, lambda: bench.ask(thermal, heat()), "ran on thermal alone")
     assert (alone.status, alone.header.frame_id) == (alone.OK, "front")
     assert finds(bench.boxes(alone), WALKERS)
