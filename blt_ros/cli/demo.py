@@ -22,7 +22,6 @@ from blt_ros.ros.conversions import message_type
 from blt_ros.ros.local import keep_local, running_node
 
 _DEBUG_PATIENCE_S = 10.0
-_CANNOT_SAY_NOBODY = Status.BROKEN, Status.BLANK, Status.FAILED, Status.IMPAIRED, Status.FROZEN
 
 
 def _play(recording: Recording, output: Path) -> list[Any]:
@@ -38,7 +37,7 @@ def _play(recording: Recording, output: Path) -> list[Any]:
     try:
         for frame in player.play(recording, rate=None):
             timing = player.timing
-            if timing.status in _CANNOT_SAY_NOBODY and not timing.detections:
+            if not (timing.detections or Status(timing.status).can_say_nobody):
                 print(f"frame {frame.index:4}: {timing.detail}")
                 continue
 

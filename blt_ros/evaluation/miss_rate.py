@@ -77,6 +77,8 @@ class Curve:
         """MR^-2, in percent."""
         false, missed = self.points(weights)
         sampled = missed[np.searchsorted(false, FPPI_POINTS, side="right") - 1]
+        if not sampled.any():
+            return 0.0
         return float(100 * np.exp(np.log(np.maximum(sampled, 1e-10)).mean()))
 
     def interval(self, groups: Array) -> tuple[float, float]:

@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+import numpy as np
+
 from blt_ros.inference.activations import logit, sigmoid, softmax
 from blt_ros.inference.decoding import Classes, best_class, final_objects
+from blt_ros.inference.yolo import v8
 from blt_ros.pipeline.boxes import Array, from_centres
 from blt_ros.pipeline.canvas import Shape
 from blt_ros.pipeline.detections import Detections
@@ -29,9 +34,8 @@ def ultralytics_queries(
     outputs: list[Array], size_wh: Shape, wanted: Classes, min_score: float
 ) -> Detections:
     """RT-DETR as older Ultralytics releases export it: a box and every class's score."""
-    table = outputs[0][0]
-    rows, scores, classes = best_class(table[:, 4:], wanted, min_score)
-    return Detections(_corners(table[rows], size_wh), scores, classes=classes)
+    found = v8(outputs, size_wh, wanted, min_score)
+    return replace(found, boxes=found.boxes * np.tile(size_wh, 2))
 
 
 def ultralytics_final(

@@ -20,6 +20,10 @@ class Status(IntEnum):
     STUCK = 6
     IMPAIRED = 7
 
+    @property
+    def can_say_nobody(self) -> bool:
+        return self in {Status.OK, Status.STALE}
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -46,6 +50,4 @@ class Outcome:
     def detections(self) -> Result | None:
         """The result to publish, or None. An empty one is withheld if impaired or frozen."""
         result = self.result
-        if result is None or (not len(result.people) and (result.impaired or result.frozen)):
-            return None
-        return result
+        return result if result and (len(result.people) or self.status.can_say_nobody) else None

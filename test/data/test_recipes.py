@@ -65,5 +65,5 @@ def test_our_recipes_state_every_sources_terms_and_agree_on_them(ours):
 
 def test_the_open_recipe_names_only_open_sources(ours):
     assert ours["open"]
-    assert [source.name for source in ours["open"] if not source.origin.is_open] == []
-    assert not all(source.origin.is_open for source in ours["default"])
+    assert [source.name for source in ours["open"] if source.origin.closed_terms] == []
+    assert any(source.origin.closed_terms for source in ours["default"])

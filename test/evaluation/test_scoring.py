@@ -27,7 +27,7 @@ def test_miss_rates_that_can_be_worked_out_by_hand():
     assert miss_rate([]) == pytest.approx(100)
     assert miss_rate([A]) == pytest.approx(50)
     assert miss_rate([A, A, A]) == pytest.approx(50)
-    assert miss_rate([A, B]) == pytest.approx(0, abs=1e-6)
+    assert miss_rate([A, B]) == 0
     assert miss_rate([ELSEWHERE, A], images=200) == pytest.approx(50)
 
 

@@ -14,6 +14,7 @@ from blt_ros import Detector, InputError
 from blt_ros.inference.cuda_graphs import CudaGraphs
 from blt_ros.inference.gpu import GpuModel
 from blt_ros.inference.model_file import FIRST_STAGE, SECOND_STAGE, WEIGHTS
+from blt_ros.inference.onnx_graph import without_activation_rounding
 from blt_ros.inference.runtimes import import_onnxruntime
 from blt_ros.pipeline.boxes import ious
 from blt_ros.settings import Settings
@@ -121,6 +122,12 @@ def test_one_stored_engine_serves_every_size_up_to_1080p():
     assert huge["trt_profile_max_shapes"] == "image:1x4096x4096x3"
     other = tensorrt_options(GpuModel(SECOND_STAGE, "tensorrt"))
     assert len({each["trt_engine_cache_path"] for each in (full, huge, other)}) == 3
+
+
+def test_a_float_first_stage_has_a_profile_for_its_half_size_input(tmp_path):
+    onnx.save(without_activation_rounding(FIRST_STAGE), tmp_path / "float.onnx")
+    largest = tensorrt_options(GpuModel(tmp_path / "float.onnx", "tensorrt"))
+    assert largest["trt_profile_max_shapes"] == "image:1x2048x2048x3,half:1x1024x1024x3"
 
 
 @pytest.mark.parametrize("path", [FIRST_STAGE, SECOND_STAGE], ids=lambda path: path.stem)

@@ -77,4 +77,4 @@ def test_adapting_the_open_pair_keeps_it_open(blt, data, tmp_path):
     for stage, start in zip(("first", "second"), PAIRS["open"], strict=True):
         origins = origins_of(tmp_path / stage / "model.onnx")
         assert origins > origins_of(start)
-        assert all(origin.is_open for origin in origins)
+        assert not any(origin.closed_terms for origin in origins)
