@@ -1,20 +1,24 @@
-"""Times start-up, and each kind of frame, through Python, `blt detect` and the node."""
+"""Times start-up, each kind of frame and each feature, through Python, `blt` and the node."""
 
 from __future__ import annotations
 
 import argparse
+import json
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
+from comparison import add_data
 from offline import write_bag
 from tables import print_header, print_row
+from thermal import held_out_sets
 
 from blt_ros import Detector
 from blt_ros.evaluation.benchmark import sample_frames
@@ -31,6 +35,9 @@ from blt_ros.settings import Settings
 SAMPLE = Path(__file__).parents[1] / "sample/street.mp4"
 FRAMES = 40
 VGA, FULL_HD, UHD = (640, 480), (1920, 1080), (3840, 2160)
+CALIBRATION = (
+    "{image_width: 1920, image_height: 1080, camera_matrix: [1400, 0, 960, 0, 1400, 540, 0, 0, 1]}"
+)
 FIRST_DETECTION = (
     "import sys, cv2; from blt_ros import Detector; Detector()(cv2.imread(sys.argv[1])); print()"
 )
@@ -39,14 +46,15 @@ FIRST_DETECTION = (
 class Case(NamedTuple):
     name: str
     pictures: list[Array]
-    thermal: bool = False
-    tracking: bool = False
+    thermal: Sequence[Array] = ()
+    settings: Mapping[str, Any] = {"tracking": False}
 
 
-def cases(street: list[Array]) -> Iterator[Case]:
-    def sized(pictures: list[Array], size_wh: tuple[int, int]) -> list[Array]:
-        return [cv2.resize(each, size_wh) for each in pictures]
+def sized(pictures: Iterable[Array], size_wh: tuple[int, int]) -> list[Array]:
+    return [cv2.resize(each, size_wh) for each in pictures]
 
+
+def cases(street: list[Array], data: Path, folder: Path) -> Iterator[Case]:
     detector = Detector()
     empty = [each for each in sized(street, FULL_HD) if not len(detector(each).boxes)]
     walkers = [each[150:420, 440:760] for each in sample_frames([SAMPLE], [], 40)][18:24]
@@ -54,10 +62,16 @@ def cases(street: list[Array]) -> Iterator[Case]:
         yield Case("Street, {}x{}".format(*size), sized(street, size))
     yield Case("Empty road, 1080p", empty)
     yield Case("Crowd, 1080p", [np.tile(each, (4, 6, 1)) for each in walkers])
-    video = [each.decode() for each in open_input(SAMPLE).frames()]
-    yield Case("Video with tracking, 1080p", sized(video, FULL_HD), tracking=True)
-    yield Case("With thermal, 640x480", sized(street, VGA), thermal=True)
-    yield Case("With thermal, 1080p", sized(street, FULL_HD), thermal=True)
+    video = sized((each.decode() for each in open_input(SAMPLE).frames()), FULL_HD)
+    yield Case("Video with tracking, 1080p", video, settings={"tracking": True})
+    (calibration := folder / "camera.yaml").write_text(CALIBRATION)
+    placed = {"tracking": True, "calibration": str(calibration), "camera_height": 1.4}
+    yield Case("The same with positions", video, settings=placed)
+    pairs = held_out_sets(data)["Day"][: FRAMES // 2]
+    for size in VGA, FULL_HD:
+        colour = sized((pair.bgr for pair in pairs), size)
+        yield Case("MSRS in colour, {}x{}".format(*size), colour)
+        yield Case("The same with thermal", colour, [pair.thermal for pair in pairs])
 
 
 def moments(events: Iterable[Any]) -> Array:
@@ -74,8 +88,8 @@ def lines_of(*arguments: Any) -> Iterator[bytes]:
         raise SystemExit(f"{command} failed")
 
 
-def through_python(recording: Recording, tracking: bool) -> Array:
-    detector = Detector(tracking=tracking)
+def through_python(recording: Recording, settings: Mapping[str, Any]) -> Array:
+    detector = Detector(**settings)
     detector.warm_up(recording.has_thermal)
     frames = [
         (each.decode(), each.stamp_ns, each.thermal and each.thermal.decode())
@@ -84,13 +98,15 @@ def through_python(recording: Recording, tracking: bool) -> Array:
     return moments(detector(bgr, stamp, thermal=thermal) for bgr, stamp, thermal in frames)
 
 
-def through_node(recording: Recording, tracking: bool) -> Array:
+def through_node(recording: Recording, settings: Mapping[str, Any]) -> Array:
     """In lockstep: a frame is read, sent, looked at and answered before the next."""
 
     def answers() -> Iterator[Any]:
-        settings = "use_sim_time:=true", f"tracking:={str(tracking).lower()}", "frozen_after_s:=0"
-        thermal = f"use_thermal:={str(recording.has_thermal).lower()}"
-        with running_node(*settings, thermal, stderr=subprocess.DEVNULL):
+        played = {"use_sim_time": True, "frozen_after_s": 0, "use_thermal": recording.has_thermal}
+        parameters = (
+            f"{name}:={json.dumps(each)}" for name, each in {**played, **settings}.items()
+        )
+        with running_node(*parameters, stderr=subprocess.DEVNULL):
             player = Player()
             yield from player.play(recording, rate=None)
             player.destroy_node()
@@ -98,17 +114,22 @@ def through_node(recording: Recording, tracking: bool) -> Array:
     return moments(answers())
 
 
+def flag(name: str, value: Any) -> str:
+    name = name.replace("_", "-")
+    return {True: f"--{name}", False: f"--no-{name}"}.get(value, f"--{name}={value}")
+
+
 def time_case(case: Case, folder: Path) -> None:
-    topics, thermal = {"/camera": case.pictures}, "/thermal" * case.thermal
-    if thermal:  # any grey picture takes as long as a real one
-        topics[thermal] = [cv2.resize(each[..., 1], (640, 512)) for each in case.pictures]
+    topics, thermal = {"/camera": case.pictures}, "/thermal" if case.thermal else ""
+    if thermal:
+        topics[thermal] = list(case.thermal)
     bag = write_bag(folder / "bag", topics, IMAGE, FRAMES, rate=30)
     recording = open_paired(bag, [], thermal, Settings.thermal_tolerance_ms)
-    flags = [f"--thermal={thermal}", "--tracking" if case.tracking else "--no-tracking"]
+    flags = [f"--thermal={thermal}", *starmap(flag, case.settings.items())]
     runs = (
-        through_python(recording, case.tracking),
+        through_python(recording, case.settings),
         moments(lines_of("-m", "blt_ros.cli", "detect", bag, *flags)),
-        through_node(recording, case.tracking),
+        through_node(recording, case.settings),
     )
     cells = (f"{np.median(np.diff(each)) * 1e3:.1f}" for each in runs)
     print_row(case.name, *cells)
@@ -119,22 +140,39 @@ def time_start(picture: Array, folder: Path) -> None:
     runs = (
         moments(lines_of("-c", FIRST_DETECTION, path)),
         moments(lines_of("-m", "blt_ros.cli", "detect", path)),
-        through_node(open_paired(path, [], "", 0), tracking=False),
+        through_node(open_paired(path, [], "", 0), {"tracking": False}),
     )
     cells = (f"{each[0]:.1f} s" for each in runs)
     print_row("Start to the first 1080p result", *cells)
 
 
+def time_outputs(video: Path, folder: Path) -> None:
+    """What only the command does. Each time includes its start."""
+    results, drawn, page = folder / "out.jsonl", folder / "out.mp4", folder / "report.html"
+    commands = {
+        "`blt detect` to JSON lines": ("detect", video, "-o", results),
+        "`blt detect` to a video": ("detect", video, "-o", drawn),
+        "The same with `--blur`": ("detect", video, "-o", folder / "blurred.mp4", "--blur"),
+        "`blt report`, from the JSON lines": ("report", results, "-o", page),
+    }
+    print_header(f"On {video.name}", "Seconds")
+    for name, arguments in commands.items():
+        started = time.perf_counter()
+        list(lines_of("-m", "blt_ros.cli", *arguments))
+        print_row(name, f"{time.perf_counter() - started:.1f}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("inputs", nargs="+", type=Path, help="to take street scenes from")
-    scenes = list(sample_frames(parser.parse_args().inputs, [], FRAMES // 2))
+    add_data(parser)
+    data_folder = parser.parse_args().data
+    scenes = list(sample_frames([data_folder / "nuimages"], [], FRAMES // 2))
     keep_local()
     prefer_shared_memory()
     print_header("Median ms a frame", "Python", "`blt detect`", "Node")
-    with ros_context([]):
-        for each_case in cases(scenes):
+    with ros_context([]), tempfile.TemporaryDirectory() as kept:
+        for each_case in cases(scenes, data_folder, Path(kept)):
             with tempfile.TemporaryDirectory() as scratch:
                 time_case(each_case, Path(scratch))
-        with tempfile.TemporaryDirectory() as scratch:
-            time_start(scenes[0], Path(scratch))
+        time_start(scenes[0], Path(kept))
+        time_outputs(data_folder / "jaad/dev/video_0061.mp4", Path(kept))
