@@ -103,20 +103,31 @@ class Optimiser:
 
     def state(self) -> dict[str, Tensor]:
         return {
-            f"{number}.{index}.{key}": value
-            for number, part in enumerate(self.parts)
-            for index, values in part.state_dict()["state"].items()
-            for key, value in values.items()
+            f"{name}:{key}": value
+            for name, (part, parameter) in self._named().items()
+            for key, value in part.state.get(parameter, {}).items()
         }
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        for name, value in state.items():
-            number, index, key = name.split(".")
-            part = self.parts[int(number)]
-            parameter = [p for group in part.param_groups for p in group["params"]][int(index)]
-            # Fused AdamW needs its state in the parameter's memory layout.
-            like = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
-            part.state[parameter][key] = like.copy_(value)
+        """Another batch size can move a layer between AdamW and Muon, where it starts afresh."""
+        named = self._named()
+        for stored, value in state.items():
+            name, _, key = stored.rpartition(":")
+            if name in named:
+                part, parameter = named[name]
+                # Fused AdamW needs its state in the parameter's memory layout.
+                like = torch.empty_like(parameter if value.ndim else value, device=parameter.device)
+                part.state[parameter][key] = like.copy_(value)
+
+    def _named(self) -> dict[str, tuple[torch.optim.Optimizer, Tensor]]:
+        """A matrix has the name of the filters whose memory it shares."""
+        names = {each.data_ptr(): name for name, each in self._network.named_parameters()}
+        return {
+            f"{type(part).__name__}:{names[parameter.data_ptr()]}": (part, parameter)
+            for part in self.parts
+            for group in part.param_groups
+            for parameter in group["params"]
+        }
 
 
 def _suits_muon(filters: Tensor, growth: float) -> bool:

@@ -47,6 +47,19 @@ def test_an_interrupted_run_resumes_to_the_same_weights(train, data, tmp_path, m
     assert train(data, tmp_path / "mixed", 6, *options, "--mixup").read_bytes() != whole
 
 
+def test_a_run_resumes_with_a_batch_that_moves_layers_to_another_optimiser(train, data, tmp_path):
+    from safetensors.torch import load_file
+
+    def saved(steps, batch):
+        train(data, tmp_path / "run", steps, "--batch", batch, "--precision", "float")
+        return load_file(tmp_path / "run/checkpoint.safetensors")
+
+    assert "optimiser/_Muon:deep32.1.weight:momentum_buffer" in saved(2, 8)
+    resumed = saved(3, 1)
+    assert resumed["optimiser/AdamW:deep32.1.weight:step"] == 1
+    assert resumed["optimiser/AdamW:head.weight:step"] == 3
+
+
 def test_without_the_mean_teacher_the_last_weights_are_exported(train, data, tmp_path):
     from safetensors.torch import load_file
 
