@@ -17,6 +17,7 @@ _NEIGHBOURS = 5  # frames before and after, since a person can be missed for a m
 _MARGIN = 0.2  # of a box's longer side
 _BLOCKS = 5  # along a hidden region's longer side
 _FRAME_BLOCKS = 12  # likewise, for a whole frame
+_SAMPLES = 8  # along a block's side. Their mean serves as well as that of all its pixels
 
 
 def blurred(frames: Iterable[Processed], topics: int) -> Iterator[Processed]:
@@ -70,5 +71,6 @@ def with_hidden(bgr: Array, boxes: Array) -> Array:
 def _mosaic(picture: Array, blocks: int) -> Array:
     height, width = picture.shape[:2]
     grid = [max(round(blocks * side / max(width, height)), 1) for side in (width, height)]
-    small = cv2.resize(picture, grid, interpolation=cv2.INTER_AREA)
+    samples = cv2.resize(picture, [_SAMPLES * n for n in grid], interpolation=cv2.INTER_NEAREST)
+    small = cv2.resize(samples, grid, interpolation=cv2.INTER_AREA)
     return cv2.resize(small, (width, height), interpolation=cv2.INTER_NEAREST)
