@@ -33,7 +33,7 @@ def read_projection(path: Path) -> Array:
 def read_depths(folder: Path) -> dict[str, Array]:
     """For each frame, rows of a box and its depth, which the files cut to whole metres."""
     rows = defaultdict(list)
-    for path in folder.glob("*.csv"):
+    for path in folder / "train.csv", folder / "test.csv":  # predictions.csv repeats the latter
         for row in csv.DictReader(path.read_text().splitlines()):
             box = [float(row[corner]) for corner in CORNERS]
             rows[Path(row["filename"]).stem].append([*box, float(row["zloc"]) + 0.5])
