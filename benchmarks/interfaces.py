@@ -18,7 +18,7 @@ import numpy as np
 from comparison import add_data
 from offline import write_bag
 from tables import print_header, print_row
-from thermal import held_out_sets
+from thermal import DAY, load, msrs
 
 from blt_ros import Detector
 from blt_ros.evaluation.benchmark import sample_frames
@@ -67,7 +67,7 @@ def cases(street: list[Array], data: Path, folder: Path) -> Iterator[Case]:
     (calibration := folder / "camera.yaml").write_text(CALIBRATION)
     placed = {"tracking": True, "calibration": str(calibration), "camera_height": 1.4}
     yield Case("The same with positions", video, settings=placed)
-    pairs = held_out_sets(data)["Day"][: FRAMES // 2]
+    pairs = load(msrs(data, DAY))[: FRAMES // 2]
     for size in VGA, FULL_HD:
         colour = sized((pair.bgr for pair in pairs), size)
         yield Case("MSRS in colour, {}x{}".format(*size), colour)
@@ -116,7 +116,9 @@ def through_node(recording: Recording, settings: Mapping[str, Any]) -> Array:
 
 def flag(name: str, value: Any) -> str:
     name = name.replace("_", "-")
-    return {True: f"--{name}", False: f"--no-{name}"}.get(value, f"--{name}={value}")
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}={value}"
 
 
 def time_case(case: Case, folder: Path) -> None:

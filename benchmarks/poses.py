@@ -62,10 +62,10 @@ def detect(detector: Detector, truth: list[LabelledImage]) -> list[Detections]:
     return [detector(picture).detections for picture in pictures]
 
 
-def describe(
+def matched(
     truth: list[LabelledImage], seen: list[Detections], subjects: Subjects
-) -> list[object]:
-    """The share found, the false boxes an image, and the share of those found called riders."""
+) -> tuple[int, Detections, int]:
+    """How many subjects there are, the boxes that found them, and how many boxes are false."""
     people, hits, false = 0, Detections(), 0
     for image, found in zip(truth, seen, strict=True):
         wanted = subjects(image)
@@ -76,6 +76,14 @@ def describe(
         )
         false += int(np.delete(~on_others.any(axis=1), best).sum())
         people, hits = people + int(wanted.sum()), hits + found[np.array(best, int)]
+    return people, hits, false
+
+
+def describe(
+    truth: list[LabelledImage], seen: list[Detections], subjects: Subjects
+) -> list[object]:
+    """The share found, the false boxes an image, and the share of those found called riders."""
+    people, hits, false = matched(truth, seen, subjects)
     share = f"{100 * len(hits) / people:.0f}" if people else ""
     called = (
         "" if hits.rider is None or not len(hits) else f"{100 * np.mean(hits.rider >= 0.5):.0f}"

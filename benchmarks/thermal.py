@@ -20,6 +20,7 @@ from blt_ros.pipeline.thermal import stretched, with_thermal
 from blt_ros.settings import Settings
 
 VARIANTS = "colour", "thermal", "early", "halfway", "late", "score"
+DAY, NIGHT = "^01...D", "^01...N"  # MSRS's held-out scenes
 PROPOSAL_COUNTS = 1, 2, 3, 5, 10, 20
 REASONABLE = miss_rate.SUBSETS["reasonable"]
 # The shipped weights started from colour weights that had seen the other held-out scenes.
@@ -40,19 +41,20 @@ def load(labels: LabelSet) -> list[Pair]:
     ]
 
 
-def held_out_sets(data: Path) -> dict[str, list[Pair]]:
-    msrs = load(
-        LabelSet(
-            data / "msrs-labels/infrared/test",
-            data / "msrs/Visible/test",
-            include="^01",
-            thermal=data / "msrs/Infrared/test",
-        )
+def msrs(data: Path, include: str) -> LabelSet:
+    return LabelSet(
+        data / "msrs-labels/infrared/test",
+        data / "msrs/Visible/test",
+        include=include,
+        thermal=data / "msrs/Infrared/test",
     )
+
+
+def held_out_sets(data: Path) -> dict[str, list[Pair]]:
     llvip = data / "llvip"
     return {
-        "Day": [pair for pair in msrs if Path(pair.labels.name).stem.endswith("D")],
-        "Night": [pair for pair in msrs if Path(pair.labels.name).stem.endswith("N")],
+        "Day": load(msrs(data, DAY)),
+        "Night": load(msrs(data, NIGHT)),
         "LLVIP": load(
             LabelSet(llvip / "Annotations", llvip / "visible/train", thermal=llvip / "train/infa")
         ),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,15 +46,6 @@ class Origin:
     def published(cls, name: str) -> Origin:
         return cls(name, PUBLISHED_TERMS.get(name, NOT_RECORDED), "weights")
 
-    @property
-    def all_terms(self) -> set[str]:
-        return {each.strip() for each in self.terms.split(";")}
-
-    @property
-    def closed_terms(self) -> set[str]:
-        """Those that do not allow commercial use."""
-        return self.all_terms - _OPEN_TERMS
-
 
 def as_metadata(origins: Iterable[Origin]) -> dict[str, str]:
     return {_KEY: json.dumps([vars(each) for each in sorted(set(origins))])}
@@ -68,9 +59,9 @@ def recorded(metadata: Mapping[str, str], path: Path) -> set[Origin]:
     return found or {Origin(path.name, metadata.get("license") or NOT_RECORDED, "weights")}
 
 
-def summary(origins: Collection[Origin]) -> str:
-    terms = {each for origin in origins for each in origin.all_terms}
-    if closed := {each for origin in origins for each in origin.closed_terms}:
+def summary(origins: Iterable[Origin]) -> str:
+    terms = {each.strip() for origin in origins for each in origin.terms.split(";")}
+    if closed := terms - _OPEN_TERMS:
         return f"not cleared for commercial use ({'; '.join(sorted(closed))})"
     caveat = _COCO_CAVEAT if _ALL_OF_COCO in terms else ""
     return f"its sources' terms allow commercial use{caveat} ({'; '.join(sorted(terms))})"

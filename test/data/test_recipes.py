@@ -4,7 +4,7 @@ from support import ROOT
 from blt_ros import InputError
 from blt_ros.data.labels import Drawn
 from blt_ros.data.recipes import read_sources
-from blt_ros.inference.origins import NOT_RECORDED, Origin
+from blt_ros.inference.origins import NOT_RECORDED, Origin, summary
 
 
 def sources(folder, text):
@@ -65,5 +65,6 @@ def test_our_recipes_state_every_sources_terms_and_agree_on_them(ours):
 
 def test_the_open_recipe_names_only_open_sources(ours):
     assert ours["open"]
-    assert [source.name for source in ours["open"] if source.origin.closed_terms] == []
-    assert any(source.origin.closed_terms for source in ours["default"])
+    terms = {name: summary(source.origin for source in ours[name]) for name in ("open", "default")}
+    assert terms["open"].startswith("its sources' terms allow commercial use")
+    assert terms["default"].startswith("not cleared")

@@ -12,7 +12,6 @@ FILE = Path("models/some.onnx")
     "terms", ["CC BY-NC 4.0", "CC BY-NC-SA 4.0", "MIT; non-commercial", "none stated", "", "MIT?"]
 )
 def test_terms_that_are_not_known_to_be_open_are_not(terms):
-    assert Origin("a", terms).closed_terms
     assert summary([Origin("a", terms), Origin("b", "MIT")]).startswith("not cleared")
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from blt_ros import Detector
 from blt_ros.inference.model_file import FIRST_STAGE, PAIRS, SECOND_STAGE
-from blt_ros.inference.origins import Origin
+from blt_ros.inference.origins import Origin, summary
 from blt_ros.training.descent import origins_of, stamp
 
 FLOAT = "--precision", "float"
@@ -77,4 +77,4 @@ def test_adapting_the_open_pair_keeps_it_open(blt, data, tmp_path):
     for stage, start in zip(("first", "second"), PAIRS["open"], strict=True):
         origins = origins_of(tmp_path / stage / "model.onnx")
         assert origins > origins_of(start)
-        assert not any(origin.closed_terms for origin in origins)
+        assert summary(origins).startswith("its sources' terms allow commercial use")
