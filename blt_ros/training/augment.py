@@ -49,6 +49,8 @@ def _vary_sharpness(tile: Array, rng: np.random.Generator) -> Array:
     if choice < 0.35:
         amount = rng.uniform(0.3, 1.5)
         return cv2.addWeighted(tile, 1 + amount, cv2.GaussianBlur(tile, (5, 5), 1.3), -amount, 0)
+    if choice < 0.45:  # a camera that turns, or looks out of the side
+        return cv2.blur(tile, (int(rng.choice([3, 5, 7])), 1))
     return tile
 
 
