@@ -16,7 +16,7 @@ if importlib.util.find_spec("rclpy"):
 
     keep_local()  # before a test's module imports rclpy
 else:
-    needing_ros = "node*", "launch", "local", "messages", "replay"
+    needing_ros = "node*", "demo", "launch", "local", "messages", "replay"
     collect_ignore_glob = [f"test_{name}.py" for name in needing_ros]
 
 NAMESPACES = (f"/test{number}" for number in itertools.count())
