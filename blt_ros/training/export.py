@@ -100,6 +100,8 @@ def load_exported(network: Network, path: Path) -> None:
         if tensor in stored:
             return stored[tensor].astype(np.float32)
         values, *quantisation = map(value, makers[tensor].input)
+        if makers[tensor].op_type == "QuantizeLinear":  # a stored file can round filters twice
+            return values / quantisation[0]
         return (values.T * quantisation[0]).T if quantisation else values
 
     for name, buffer in network.named_buffers():

@@ -64,7 +64,8 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
     import_onnxruntime()
     from onnxruntime import quantization
 
-    graph = onnx.load(float_model).graph
+    model = onnx.load(float_model)
+    _copy_shared_weights(graph := model.graph)
     path = float_model.with_name("int8.onnx")
     seven_bits = {
         weight.name: [{"axis": 0, "reduce_range": True}]
@@ -74,7 +75,7 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
     logging.disable(logging.WARNING)  # it advises folding, which is done
     try:
         quantization.quantize_static(
-            float_model,
+            model,
             path,
             _Canvases(batches),
             op_types_to_quantize=["Conv", "Relu", "Clip", "Add", "MaxPool", "Resize"],
@@ -94,6 +95,20 @@ def quantise(float_model: Path, batches: list[dict[str, Tensor]]) -> onnx.ModelP
     for limit in [entry for entry in model.graph.initializer if entry.name not in used]:
         model.graph.initializer.remove(limit)  # of a ReLU6 that the 8-bit range replaced
     return model
+
+
+def _copy_shared_weights(graph: onnx.GraphProto) -> None:
+    """Equal filters, as in two branches' frozen layers, are exported once.
+
+    The quantiser would take the second use for activations, and round all its filters on one grid.
+    """
+    stored = {entry.name: entry for entry in graph.initializer}
+    for node in list(graph.node):
+        if node.op_type == "Identity" and node.input[0] in stored:
+            copy = graph.initializer.add()
+            copy.CopyFrom(stored[node.input[0]])
+            copy.name = node.output[0]
+            graph.node.remove(node)
 
 
 def _feed_bytes_directly(graph: onnx.GraphProto, name: str) -> None:

@@ -7,9 +7,11 @@ import torch
 from support import sample_frames, street, write_labels
 
 from blt_ros import Detector
+from blt_ros.inference.model_file import SECOND_STAGE
 from blt_ros.inference.onnx_graph import load_onnx, without_activation_rounding
 from blt_ros.inference.runtimes import import_onnxruntime
 from blt_ros.pipeline.boxes import ious
+from blt_ros.training import quantise
 from blt_ros.training.export import export, load_exported
 from blt_ros.training.layers import convs_of
 from blt_ros.training.networks import build, network_class
@@ -127,3 +129,21 @@ def test_a_second_step_refines_the_firsts_box_and_multiplies_its_score():
     # The 16 px anchor at x = 20 moves by its width and doubles, then moves by the new width.
     np.testing.assert_allclose(found.boxes[0, ::2], [20 + 16 + 32 - 16, 20 + 16 + 32 + 16])
     np.testing.assert_allclose(found.scores, [(0.9 * 0.5) ** 0.5])
+
+
+@pytest.mark.parametrize("rounded_twice", [False, True])
+def test_branches_with_equal_filters_load_back_from_int8(tmp_path, monkeypatch, rounded_twice):
+    if rounded_twice:  # as in files that users have stored
+        monkeypatch.setattr(quantise, "_copy_shared_weights", lambda graph: None)
+    options = {"sensors": "halfway", "backbone": "resnet-18", "riders": True}
+    network = build("crop-resnet", start=lambda each: load_exported(each, SECOND_STAGE), **options)
+    export(network, tmp_path / "model.onnx", [pixels()])
+    nodes = load_onnx(tmp_path / "model.onnx").graph.node
+    assert (
+        any(n.op_type == "QuantizeLinear" and "weight" in n.input[0] for n in nodes)
+        == rounded_twice
+    )
+    load_exported(again := build("crop-resnet", **options), tmp_path / "model.onnx")
+    for wanted, loaded in zip(convs_of(network).values(), convs_of(again).values(), strict=True):
+        filters = wanted.folded()[0]
+        np.testing.assert_allclose(loaded.folded()[0], filters, atol=0.01 * filters.abs().max())
