@@ -55,5 +55,5 @@ def test_a_stage_of_the_users_replaces_only_its_own():
 def test_the_open_pair_on_the_dev_clips(blt):
     flags = "--every", 10, "--no-tracking", "--json", "--weights", "open"
     figures = json.loads(blt("eval", "--truth", data_path("jaad/dev"), *flags).out)
-    assert figures["reasonable"] < 35  # it gives 31, and YOLOX-nano on tiles 47
+    assert figures["reasonable"] < 34  # it gives 30, and YOLOX-nano on tiles 47
     assert figures["false_positives_per_image"] < 0.2
